@@ -30,8 +30,8 @@ def is_device(path: Place) -> bool:
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="cubezip-") as folder:
+def scratch(parent: Path | None = None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="cubezip-", dir=parent) as folder:
         yield Path(folder)
 
 

@@ -86,6 +86,24 @@ def test_a_signal_keeps_the_pass_as_partial(pair, number):
         assert np.array_equal(cube[:], SCENE.array()[:, : cube.shape[1]])
 
 
+def test_a_signal_that_another_thread_takes_ends_an_idle_pass():
+    program = f"""
+import os, signal, threading, time
+from cubezip.cli import main
+
+def signal_this_thread():
+    while not os.path.exists("pass.cubez.partial"):
+        time.sleep(0.05)
+    time.sleep(0.3)
+    signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
+
+threading.Thread(target=signal_this_thread).start()
+raise SystemExit(main({["compress", "-", "-o", "pass.cubez", *layout()]}))
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as process:
+        assert process.wait(120) == 128 + signal.SIGTERM
+
+
 def test_spooled_input_survives_a_refusal(pair, tmp_path):
     data = pair.read_bytes()[:-1]
     done = run("compress", "-", "-o", "pass.cubez", *layout("bsq"), input=data)

@@ -1,6 +1,8 @@
 import io
 import os
+import sys
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
@@ -116,3 +118,42 @@ def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path):
     with pytest.raises(FileExistsError), drafts([tmp_path / "a", tmp_path / "b"]):
         (tmp_path / "b").write_text("theirs")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("b", "theirs")]
+
+
+@pytest.mark.parametrize(
+    ("record", "name"),
+    [
+        ({"kind": "hdf9", "parts": []}, "hdf9"),
+        ({"kind": "envi", "members": [{"name": "a", "size": 0, "mtime_ns": 0, "packing": "bzip9"}]}, "bzip9"),
+    ],
+)
+def test_files_of_a_later_release_are_refused_by_name(tmp_path, record, name):
+    with writing(tmp_path / "x.cubez") as file:
+        ArchiveWriter(file.write, [], source=record).finish()
+    with pytest.raises(cubezip.InputError, match=name):
+        cubezip.decompress_file(tmp_path / "x.cubez")
+
+
+@pytest.fixture
+def deflated(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("cube", data=SCENE.array(), compression="gzip")
+        file["other"], file.attrs["title"] = np.arange(9), "scene"
+    return tmp_path / "a.h5"
+
+
+def test_salvage_gives_everything_without_the_library_of_the_format(deflated, tmp_path):
+    archive = cubezip.compress_file(deflated, band_axis=0).path
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "h5py", None)
+        image, cube, _ = cubezip.salvage_file(archive, tmp_path / "out").paths
+    with h5py.File(image) as file, cubezip.open(cube) as found:
+        assert (file.attrs["title"], list(file["other"])) == ("scene", list(range(9)))
+        assert np.array_equal(found[:], SCENE.array())
+
+
+def test_verifying_tries_to_compress_the_samples_again(deflated, tmp_path, monkeypatch):
+    monkeypatch.setattr("cubezip.formats.hdf5.write_chunks", lambda *arguments: None)
+    with pytest.raises(cubezip.DamageError, match="salvage"):
+        cubezip.compress_file(deflated, verify=True)
+    assert os.listdir(tmp_path) == ["a.h5"]

@@ -8,7 +8,7 @@ import random
 import numpy as np
 import pytest
 
-from cubezip.errors import CubezipError, DamageError
+from cubezip.errors import CubezipError, DamageError, InputError
 from cubezip.formats import Options, Recipe, Restorer, is_safe_name, scan
 from tests.formats.support import header_text, noise, round_trip, write_envi
 
@@ -76,7 +76,7 @@ def test_every_wrong_value_in_a_recipe_is_damage_or_harmless(tmp_path):
         right = node[key]
         for wrong in (None, -1, 0, 1, 300, 1 << 40, 1 << 70, 1.5, "", "O", "tiff", [], {}, [[]], True):
             node[key] = wrong
-            with contextlib.suppress(DamageError):
+            with contextlib.suppress(DamageError, InputError):  # an unknown kind or packing is no damage
                 refused += 1
                 parsed = Recipe.parse(json.loads(json.dumps(recipe)))
                 with Restorer(parsed, [tmp_path / "one", tmp_path / "two"]) as target:

@@ -193,3 +193,9 @@ def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tifffile", None)
     with pytest.raises(MissingExtraError, match=r"\[tiff\]"):
         scan(path)
+
+
+def test_a_lone_strip_that_was_never_written(tmp_path):
+    profile = {"width": 9, "height": 4, "count": 1, "dtype": "uint16", "sparse_ok": True}
+    rasterio.open(tmp_path / "a.tif", "w", transform=rasterio.Affine.scale(2), **profile).close()
+    assert round_trip(tmp_path / "a.tif", tmp_path / "out").exact

@@ -13,7 +13,7 @@ from contextlib import nullcontext
 from typing import Any
 
 import cubezip
-from cubezip.cli import describe, folders, options, report
+from cubezip.cli import describe, folders, options, report, signals
 from cubezip.cli.options import PIPE, place, positive
 from cubezip.cli.progress import progress
 from cubezip.errors import UsageError
@@ -77,7 +77,7 @@ def plan(args: argparse.Namespace, layout: dict[str, Any]) -> dict[str, Named]:
 
 
 def compress(args: argparse.Namespace, name: str, output: Named, layout: dict[str, Any]) -> report.Outcome:
-    with progress(args, name) as show:
+    with progress(args, name) as show, signals.watchful() if name == PIPE else nullcontext():
         result = cubezip.compress_file(
             options.source(name),
             options.target(output),

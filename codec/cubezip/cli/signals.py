@@ -4,7 +4,8 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+WAKE_SECONDS = 0.5
 
 
 class Stopped(KeyboardInterrupt):
@@ -26,3 +27,15 @@ def interrupting() -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def watchful() -> Iterator[None]:
+    """Wake the main thread now and then. It would sleep on an idle pipe through a signal that another thread took."""
+    previous = signal.signal(signal.SIGALRM, lambda number, frame: None)
+    signal.setitimer(signal.ITIMER_REAL, WAKE_SECONDS, WAKE_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

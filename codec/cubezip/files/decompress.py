@@ -1,22 +1,19 @@
-"""Archives back to files, whole or as far as they are intact."""
+"""Archives back to files."""
 
 import io
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
-import cubezip
 from cubezip.container.archive import open_archive
 from cubezip.container.layout import interleaved
 from cubezip.container.pipeline import thread_count
 from cubezip.container.sequential import Chunk, SequentialReader
-from cubezip.errors import CubezipError, DamageError, UsageError
-from cubezip.files.contents import Contents, bare_name, had_files
-from cubezip.files.extraction import extract
+from cubezip.errors import DamageError, UsageError
+from cubezip.files.contents import Contents, had_files
 from cubezip.files.streams import (
     Meter,
     PathOrFile,
@@ -31,9 +28,6 @@ from cubezip.files.streams import (
 from cubezip.formats import Restorer
 from cubezip.output import DEFAULT_MODE, drafts, folder_for_outputs, scratch, writing
 from cubezip.urls import Named, Place, as_place
-
-if TYPE_CHECKING:
-    from cubezip.container.holes import Hole
 
 
 def decompress_file(
@@ -57,18 +51,19 @@ def decompress_file(
         return [path] if (path := file_path(output)) else []
     with on_disk(archive) as path, open_archive(path, threads=threads) as opened:
         contents = Contents(opened, path)
-        return _restore(contents, path, _folder(archive, directory), overwrite, threads, progress)
+        return restore_members(contents, path, output_folder(archive, directory), overwrite, threads, progress)
 
 
 def restored_paths(archive: Named, directory: Named | None = None) -> list[Place]:
     """What `decompress_file` would write, the data file first."""
     with open_archive(archive, threads=1) as opened:
         return [
-            _folder(archive, directory) / member.name for member in Contents(opened, as_place(archive)).recipe.members
+            output_folder(archive, directory) / member.name
+            for member in Contents(opened, as_place(archive)).recipe.members
         ]
 
 
-def _folder(archive: PathOrFile, directory: Named | None) -> Place:
+def output_folder(archive: PathOrFile, directory: Named | None) -> Place:
     if directory is not None:
         return as_place(directory)
     return path.parent if (path := file_path(archive)) else Path()
@@ -79,7 +74,7 @@ def _refuse_to_replace(archive: PathOrFile, outputs: Iterable[Place]) -> None:
         raise UsageError("the output would replace the archive itself")
 
 
-def _restore(
+def restore_members(
     contents: Contents,
     archive: Place,
     folder: Place,
@@ -157,40 +152,3 @@ def _relay(reader: SequentialReader, out: BinaryIO, meter: Meter) -> None:
         meter(out.write(data))  # type: ignore[arg-type]
         out.flush()
         del part, data
-
-
-@dataclass(frozen=True)
-class Salvaged:
-    paths: list[Place]
-    holes: "list[Hole]"  # windows that were lost
-    fill: list[Any]  # what the holes of each cube hold
-    problems: list[str]  # everything that is wrong with the archive, the holes included
-
-
-def salvage_file(
-    archive: PathOrFile,
-    directory: Named | None = None,
-    *,
-    fill: float | None = None,
-    overwrite: bool = False,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> Salvaged:
-    """Restore what is intact of an archive, by default into a folder of its own, so that none takes it for whole.
-
-    Where bytes other than samples are lost, the files may be unreadable, so each cube is also written as an ENVI pair.
-    """
-    with on_disk(archive) as path, cubezip.salvage(path, fill=fill, threads=threads) as found:
-        folder = _folder(archive, None) / f"{bare_name(path)}.salvaged" if directory is None else as_place(directory)
-        paths, problems = [], list(found.problems)
-        try:
-            paths = _restore(Contents(found, path), path, folder, overwrite, threads, progress, dated=not problems)
-        except CubezipError as error:
-            if not (problems and found.cubes) or isinstance(error, UsageError | ImportError):
-                raise
-            problems.append(f"the original files cannot be put together: {error}")
-        if not paths or (found.lost_bytes and had_files(found.description)):
-            with folder_for_outputs(folder):
-                for number, cube in enumerate(found.cubes):
-                    paths += extract(cube, folder / f"{bare_name(path)}.cube{number}.img", overwrite=overwrite)
-        return Salvaged(paths, list(found.holes), [cube.fill for cube in found.cubes], problems)

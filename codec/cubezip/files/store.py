@@ -12,10 +12,11 @@ from cubezip.container.verification import verify_archive
 from cubezip.container.writer import ArchiveWriter
 from cubezip.errors import DamageError
 from cubezip.files.contents import Contents
+from cubezip.files.decompress import decompress_file
 from cubezip.files.streams import Meter, PathOrFile, Progress, file_path, inherited_mode
 from cubezip.files.summary import ArchiveInfo, summarise
 from cubezip.formats import Comparer, Source, SourceCube
-from cubezip.output import drafts, writing
+from cubezip.output import drafts, scratch, writing
 from cubezip.segment import Level
 from cubezip.urls import Place, Url
 
@@ -90,6 +91,9 @@ def _check_from_disk(path: Path, source: Source, job: Job) -> None:
         if hasattr(os, "posix_fadvise"):  # so that what is read is the disk's copy, not the cache's
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     _compare(path, source, job)
+    if not source.exact:  # compressing the samples again is a step that the comparison has not taken
+        with scratch(path.parent) as folder:
+            decompress_file(path, folder, threads=job.threads)
 
 
 def _check_upload(url: Url, source: Source, job: Job) -> None:

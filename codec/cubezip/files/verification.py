@@ -12,7 +12,6 @@ from cubezip.container.verification import verify_archive
 from cubezip.errors import DamageError, UsageError
 from cubezip.files.compress import compress_file
 from cubezip.files.contents import Contents
-from cubezip.files.decompress import decompress_file
 from cubezip.files.streams import Meter, PathOrFile, Progress, file_path, on_disk
 from cubezip.files.summary import ArchiveInfo, summarise
 from cubezip.formats import Comparer, Options, claimed_files
@@ -60,10 +59,7 @@ def _round_trip(path: Place, threads: int | None, progress: Progress | None, opt
     if refused := options.keys() & {"output", "remove", "overwrite", "verify"}:
         raise UsageError(f"a round trip takes no {', '.join(sorted(refused))}")
     with scratch() as folder:
-        archive = folder / "trip.cubez"
-        result = compress_file(path, archive, verify=True, threads=threads, progress=progress, **options)
-        if not result.exact:  # compressing the samples again is a step that the comparison has not taken
-            decompress_file(archive, folder / "restored", threads=threads)
+        result = compress_file(path, folder / "trip.cubez", verify=True, threads=threads, progress=progress, **options)
     return replace(result, path=None)
 
 

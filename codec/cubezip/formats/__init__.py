@@ -34,11 +34,12 @@ from cubezip.formats.detect import claimed_files, open_cube, recognised_files, s
 from cubezip.formats.flat import headerless_recipe
 from cubezip.formats.options import Options
 from cubezip.formats.recipe import Recipe, is_safe_name
-from cubezip.formats.restore import Restorer
+from cubezip.formats.restore import Assembler, Restorer
 from cubezip.formats.source import Member, Source, SourceCube, choose_cube
 from cubezip.formats.writer import CubeWriter, header_path
 
 __all__ = [
+    "Assembler",
     "Comparer",
     "CubeWriter",
     "Member",

@@ -1,7 +1,9 @@
-"""Compares what an archive holds with files, without writing anything."""
+"""Compares what an archive holds with files, without changing them."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -11,8 +13,10 @@ from cubezip.formats import gzipped
 from cubezip.formats.compressed import matching_cube
 from cubezip.formats.layout import Window, first_difference, in_cube_order
 from cubezip.formats.opaque import read_bytes
-from cubezip.formats.rawfile import Box, RawFile
-from cubezip.formats.restore import CHUNKED_FORMATS, Target
+from cubezip.formats.options import StrPath
+from cubezip.formats.rawfile import RawFile
+from cubezip.formats.recipe import Recipe
+from cubezip.formats.restore import CHUNKED_FORMATS, Contents, Target, fill_image
 
 
 @contextmanager
@@ -24,19 +28,29 @@ def _unreadable_differs() -> Iterator[None]:
 
 
 class Comparer(Target):
-    """Raises `DamageError` where the files at `paths` differ from the members, as far as the recipe promises."""
+    """Raises `DamageError` where the files at `paths` differ from the members, as far as the recipe promises.
 
-    def _take_opaque(self, member: int, contents: Iterable[tuple[Box, np.ndarray]]) -> None:
+    The metadata of a compressed TIFF or HDF5 file may lie anywhere in it. So the member's image is put together in a
+    temporary file, and one release of one library reads both.
+    """
+
+    def __init__(self, recipe: Recipe, paths: Sequence[StrPath], threads: int = 1) -> None:
+        super().__init__(recipe, paths, threads)
+        self._image: RawFile | None = None
+        self._temporary = ExitStack()
+
+    def _take_opaque(self, member: int, contents: Contents) -> None:
         with _unreadable_differs():
             self._compare_opaque(member, contents)
 
-    def _compare_opaque(self, member: int, contents: Iterable[tuple[Box, np.ndarray]]) -> None:
+    def _compare_opaque(self, member: int, contents: Contents) -> None:
         stored, path = self.recipe.members[member], self.paths[member]
         file = self._files[member] = gzipped.inflate(path) if stored.packing == "gzip" else RawFile.open(path)
         if format_ := CHUNKED_FORMATS.get(stored.packing):
             self._match_cubes(format_)
-            for _ in contents:  # the caller may be reading the archive in one pass
-                pass
+            named = self._temporary.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+            self._image = self._temporary.enter_context(RawFile.create(Path(named.name)))
+            fill_image(self._image, stored.size, contents)
             return
         if file.size != stored.size:
             raise DamageError(f"{path} holds {file.size} bytes, but the archive has {stored.size}")
@@ -46,15 +60,12 @@ class Comparer(Target):
                 raise DamageError(f"{path} differs from the archive at byte {box.offset + np.dot(index, box.strides)}")
 
     def _match_cubes(self, format_: ModuleType) -> None:
-        stored, path, file = self.recipe.members[0], self.paths[0], self._files[0]
-        self._compressed = format_.compressed_cubes(path, file)
-        coded = {cube.compressed: cube for cube in stored.cubes if cube.compressed is not None}
-        for name, cube in coded.items():
-            found = matching_cube(self._compressed, name, cube.grid)
-            found.arrange(cube.axes)
-            found.threads = self.threads
-        if format_.digest(path, file, coded) != stored.signature:
-            raise DamageError(f"{path} differs from the archive in its metadata, or in data besides its cubes")
+        self._compressed = format_.compressed_cubes(self.paths[0], self._files[0])
+        for cube in self.recipe.cubes:
+            if cube.compressed is not None:
+                found = matching_cube(self._compressed, cube.compressed, cube.grid)
+                found.arrange(cube.axes)
+                found.threads = self.threads
 
     def _take_window(self, cube: int, window: Window, samples: np.ndarray) -> None:
         stored = self.recipe.cubes[cube]
@@ -62,11 +73,25 @@ class Comparer(Target):
         if stored.compressed is not None:
             with _unreadable_differs():
                 self._compressed[stored.compressed].read_into(window, found)
-        elif self.recipe.members[0].packing in CHUNKED_FORMATS:
-            return  # the digest covers the uncompressed cubes of such a file, wherever they lie in it
+        elif self._image:
+            self._layouts[cube].write(self._image, window, samples)
+            return
         else:
             self._layouts[cube].read(self._files[0], window, found)
         if (index := first_difference(found, samples)) is not None:
             place = [part[at] for part, at in zip(window, index, strict=True)]
             band, line, sample = in_cube_order(stored.axes, place)
             raise DamageError(f"{self.paths[0]} differs from the archive at band {band}, line {line}, sample {sample}")
+
+    def finish(self) -> None:
+        super().finish()
+        if self._image:
+            digest = CHUNKED_FORMATS[self.recipe.members[0].packing].digest
+            coded = [cube.compressed for cube in self.recipe.cubes]
+            with _unreadable_differs():
+                if digest(self.paths[0], self._files[0], coded) != digest(Path(self._image.name), self._image, coded):
+                    raise DamageError(f"{self.paths[0]} differs from the archive in its metadata or its other data")
+
+    def close(self) -> None:
+        super().close()
+        self._temporary.close()

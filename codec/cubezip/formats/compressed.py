@@ -168,18 +168,13 @@ def matching_cube(cubes: Mapping[str, Found], name: str, grid: Grid) -> Found:
 def add_cubes(source: Source, cubes: list[SourceCube], packing: Packing, options: Options) -> None:
     """Sort the cubes of a file into those that cubezip codes and those that stay among the opaque bytes."""
     data = source.data
-    extents, holes = [NO_EXTENTS], [NO_EXTENTS]
-    for cube in cubes:
-        if isinstance(cube, StoredCube):
-            extents.append(cube.layout.extents())
-        elif isinstance(cube, CompressedCube):
-            cube.threads = options.threads
-            extents.append(cube.extents[cube.stored])
-    claimed = np.concatenate(extents)
+    holes, claimed = [NO_EXTENTS], np.concatenate([NO_EXTENTS, *map(_extents, cubes)])
     if (claimed < 0).any() or (claimed[:, 1] > data.size - claimed[:, 0]).any():
         raise InputError("its samples reach past its end")
     overlap = gaps_between(claimed, data.size) is None
     for cube in cubes:
+        if isinstance(cube, CompressedCube):
+            cube.threads = options.threads
         obstacle = "chunks of the file overlap" if overlap else _obstacle(cube, options)
         if obstacle:
             source.notes.append(f"{cube.name or 'the cube'} is kept as bytes, since {obstacle}")
@@ -188,14 +183,20 @@ def add_cubes(source: Source, cubes: list[SourceCube], packing: Packing, options
         data.cubes.append(cube)
         if isinstance(cube, CompressedCube):
             data.packing = packing
-            holes.append(cube.extents[cube.stored])
+            holes.append(_extents(cube))
     data.holes = joined(np.concatenate(holes))
+
+
+def _extents(cube: SourceCube) -> np.ndarray:
+    if isinstance(cube, CompressedCube):
+        return cube.extents[cube.stored]
+    return cube.layout.extents() if isinstance(cube, StoredCube) else NO_EXTENTS
 
 
 def _obstacle(cube: SourceCube, options: Options) -> str:
     if isinstance(cube, CompressedCube) and options.exact:
         return "it is compressed and must come back exactly"
-    if isinstance(cube, CompressedCube) and not len(cube.stored):
+    if not len(_extents(cube)) and not cube.obstacle:
         return "none of it was ever written"
     return cube.obstacle
 
@@ -211,5 +212,5 @@ def damage_as_bytes(source: Source, options: Options) -> Iterator[None]:
             raise InputError(
                 f"{data.path} is cut off or damaged ({error}); --allow-short or --exact archives it as bytes"
             ) from error
-        data.cubes, data.uncoded, data.packing, data.holes, data.signature = [], [], "plain", NO_EXTENTS, str
+        data.cubes, data.uncoded, data.packing, data.holes = [], [], "plain", NO_EXTENTS
         source.notes[:] = [f"the file is cut off or damaged ({error}), and is kept as bytes"]

@@ -41,7 +41,7 @@ def unpack(member: Member) -> None:
         header = _header(packed.peek(0, 1 << 17))
     member.content = inflate(member.path)
     member.content_size = member.content.size
-    member.packing, member.signature = "gzip", header.hex
+    member.packing, member.gzip_header = "gzip", header
 
 
 def _header(start: bytes) -> bytes:
@@ -53,7 +53,7 @@ def _header(start: bytes) -> bytes:
     return MAGIC + bytes([kept]) + start[4:10] + found[0] if found else PLAIN_HEADER
 
 
-def deflate(content: RawFile, path: Path, header: str, threads: int) -> None:
+def deflate(content: RawFile, path: Path, header: bytes, threads: int) -> None:
     """Write one gzip stream, from pieces that are deflated apart, and read it back."""
     size = content.size
 
@@ -61,16 +61,16 @@ def deflate(content: RawFile, path: Path, header: str, threads: int) -> None:
         piece, packer = content.read(offset, min(PIECE_BYTES, size - offset)), zlib.compressobj(wbits=-zlib.MAX_WBITS)
         return piece, packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH)
 
+    with path.open("wb") as file:
+        file.write(header)
+        checksum = 0
+        for piece, packed in in_order(pack, range(0, size, PIECE_BYTES), threads, PIECE_BYTES):
+            checksum = zlib.crc32(piece, checksum)
+            file.write(packed)
+        file.write(LAST_BLOCK + struct.pack("<II", checksum, size % 2**32))
     try:
-        with path.open("wb") as file:
-            file.write(bytes.fromhex(header))
-            checksum = 0
-            for piece, packed in in_order(pack, range(0, size, PIECE_BYTES), threads, PIECE_BYTES):
-                checksum = zlib.crc32(piece, checksum)
-                file.write(packed)
-            file.write(LAST_BLOCK + struct.pack("<II", checksum, size % 2**32))
         intact = sum(map(len, _inflated(path))) == size  # reading checks the CRC of the restored samples
-    except ValueError:
+    except InputError:
         intact = False
     if not intact:
         raise DamageError("the restored gzip file does not read back")

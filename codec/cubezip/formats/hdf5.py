@@ -16,7 +16,7 @@ from cubezip.extras import require
 from cubezip.formats import hdf5_metadata
 from cubezip.formats.band_axis import choose_band_axis
 from cubezip.formats.compressed import add_cubes, is_system_failure, matching_cube
-from cubezip.formats.hdf5_chunks import Hdf5Cube, filters_of, kept_axes, stored_chunks
+from cubezip.formats.hdf5_chunks import Hdf5Cube, check_index, filters_of, kept_axes, stored_chunks
 from cubezip.formats.hdf5_contents import contents
 from cubezip.formats.layout import Grid, Layout, Window, as_slices, first_difference
 from cubezip.formats.options import INTERLEAVES, MAX_CHUNKS, Options, axes_with_bands_at, is_sample_type
@@ -132,9 +132,14 @@ def scan_hdf5(source: Source, options: Options) -> None:
             _describe(cube, datasets, source, options)
     if not cubes:
         source.notes.append("the file holds no three-dimensional array of numbers, and is kept as bytes")
-    if not data.exact:
-        names = {cube.name for cube in data.cubes if isinstance(cube, Hdf5Cube)}
-        data.signature = partial(digest, data.path, data.content, names)
+    coded = [cube.name for cube in data.cubes if isinstance(cube, Hdf5Cube)]
+    data.check_restorable = partial(_check_indexes, data.path, coded)
+
+
+def _check_indexes(path: Path, names: list[str]) -> None:
+    with _opened(path) as root:
+        for name in names:
+            check_index(root[name])
 
 
 def _describe(cube: SourceCube, datasets: dict[str, Any], source: Source, options: Options) -> None:

@@ -53,6 +53,23 @@ def stored_chunks(dataset: Any, grid: Grid) -> np.ndarray:
     return chunks.reshape(-1, 3)
 
 
+def listed_chunks(dataset: Any) -> list[Any]:
+    chunks: list[Any] = []
+    dataset.id.chunk_iter(chunks.append)
+    return chunks
+
+
+def check_index(dataset: Any) -> None:
+    """A damaged index can list a chunk that it cannot find, and then that chunk could not be written back."""
+    for chunk in listed_chunks(dataset):
+        try:
+            found = len(dataset.id.read_direct_chunk(chunk.chunk_offset)[1])
+        except (OSError, RuntimeError):
+            found = None
+        if found != chunk.size:
+            raise InputError(f"the index of {dataset.name} is damaged; --exact archives the file as it is")
+
+
 class Hdf5Cube(CompressedCube):
     def __init__(
         self, file: RawFile, grid: Grid, axes: Axes, name: str, chunks: np.ndarray, blank: bytes, dataset: Any

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.errors import InputError
 from cubezip.extras import require
-from cubezip.formats.hdf5_chunks import filters_of
+from cubezip.formats.hdf5_chunks import filters_of, listed_chunks
 from cubezip.formats.rawfile import RawFile
 
 
@@ -42,28 +41,9 @@ def contents(root: Any, file: RawFile, without_samples: Collection[str | None]) 
         elif isinstance(item, h5py.Dataset):
             yield _text(item.shape, item.maxshape, item.chunks, [code for code, _ in filters_of(item)], item.external)
             yield _text(item.id.get_type().get_size(), _dtype(item).str, _dtype(item).names)
-            if name in without_samples:
-                _check_index(item)
-            elif not (item.is_virtual or item.external):
+            if not (name in without_samples or item.is_virtual or item.external):
                 for value in _values(item, file):
                     yield from [value] if isinstance(value, bytes) else flattened(value)
-
-
-def _check_index(dataset: Any) -> None:
-    """A damaged index can list a chunk that it cannot find, and then that chunk could not be written back."""
-    for chunk in _chunks(dataset):
-        try:
-            found = len(dataset.id.read_direct_chunk(chunk.chunk_offset)[1])
-        except (OSError, RuntimeError):
-            found = None
-        if found != chunk.size:
-            raise InputError(f"the index of {dataset.name} is damaged; --exact archives the file as it is")
-
-
-def _chunks(dataset: Any) -> list[Any]:
-    chunks: list[Any] = []
-    dataset.id.chunk_iter(chunks.append)
-    return chunks
 
 
 def _text(*values: object) -> bytes:
@@ -84,7 +64,7 @@ def _values(dataset: Any, file: RawFile) -> Iterator[Any]:
         return
     points = _dtype(dataset).hasobject
     if dataset.chunks:
-        for corner in sorted(chunk.chunk_offset for chunk in _chunks(dataset)):
+        for corner in sorted(chunk.chunk_offset for chunk in listed_chunks(dataset)):
             yield _text(corner)
             part = tuple(slice(first, first + step) for first, step in zip(corner, dataset.chunks, strict=True))
             yield dataset[part] if points else dataset.id.read_direct_chunk(corner)[1]

@@ -1,18 +1,20 @@
 """How to put files together again from opaque bytes and samples. Recipes come from archives, so nothing is trusted."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from cubezip.errors import DamageError
+from cubezip.errors import DamageError, InputError
 from cubezip.formats.layout import Grid, Layout, in_cube_order
 from cubezip.formats.opaque import OpaqueReader
 from cubezip.formats.options import MAX_CHUNKS, MAX_COMPRESSED_CHUNK_BYTES, Axes, is_sample_type
 from cubezip.formats.rawfile import Box, dense_strides
 
 Packing = Literal["plain", "gzip", "tiff", "hdf5"]  # what has to compress the samples again
+KINDS = ("envi", "npy", "tiff", "hdf5", "headerless", "opaque")
 
 MAX_FILE_BYTES = 1 << 56  # keeps sums of offsets inside 64 bits
 
@@ -44,6 +46,13 @@ def _triple(values: Any, least: int) -> tuple[int, ...]:
 def _text(value: Any) -> str:
     _check(isinstance(value, str), "text is missing")
     return value
+
+
+def _known(what: str, name: Any, names: Sequence[str]) -> Any:
+    """A later release may add names, so one that is unknown is no sign of damage."""
+    if _text(name) not in names:
+        raise InputError(f"the archive's files are of the {what} {name!r}, which this cubezip cannot restore")
+    return name
 
 
 @dataclass(frozen=True)
@@ -82,14 +91,14 @@ class CubeRecipe:
             "strides": list(self.strides or ()),
             "padded": self.padded,
             "blank": self.blank.hex(),
-            "compressed": self.compressed is not None and [self.compressed],
         }
-        return {"shape": list(grid.shape), "dtype": grid.dtype.str, "axes": list(self.axes)} | _present(optional)
+        stored = {"shape": list(grid.shape), "dtype": grid.dtype.str, "axes": list(self.axes)} | _present(optional)
+        return stored if self.compressed is None else stored | {"compressed": self.compressed}
 
     @classmethod
     def parse(cls, stored: dict[str, Any]) -> Self:
         dtype = np.dtype(_text(stored["dtype"]))
-        _check(is_sample_type(dtype), "the sample type is unknown")
+        _check(is_sample_type(dtype) and dtype.str == stored["dtype"], "the sample type is unknown")
         grid = Grid(_triple(stored["shape"], 0), dtype, _triple(stored.get("chunk", stored["shape"]), 1))
         count = math.prod(grid.counts)
         _check(max(count, *grid.counts) <= MAX_CHUNKS, "a cube has too many chunks")
@@ -106,7 +115,7 @@ class CubeRecipe:
             _check(apart and count <= 1 and not padded, "the strides are wrong")
             _check(box.span(dtype.itemsize) <= MAX_FILE_BYTES, "a cube is too large")
         if "compressed" in stored:
-            compressed = _text(stored["compressed"][0])
+            compressed = _text(stored["compressed"])
             _check(grid.chunk_bytes <= MAX_COMPRESSED_CHUNK_BYTES, "a chunk is too large")
         return cls(grid, axes, _number(stored.get("offset", 0)), strides, padded, blank, compressed)
 
@@ -119,7 +128,7 @@ class MemberRecipe:
     cubes: tuple[CubeRecipe, ...] = ()
     packing: Packing = "plain"
     holes: int = 0
-    signature: str = ""
+    gzip_header: bytes = b""
 
     @property
     def exact(self) -> bool:
@@ -135,21 +144,21 @@ class MemberRecipe:
             "cubes": [cube.to_json() for cube in self.cubes],
             "packing": not self.exact and self.packing,
             "holes": self.holes,
-            "signature": self.signature,
+            "gzip_header": self.gzip_header.hex(),
         }
         return {"name": self.name, "size": self.size, "mtime_ns": self.mtime_ns} | _present(optional)
 
     @classmethod
     def parse(cls, stored: dict[str, Any]) -> Self:
-        name, packing = _text(stored["name"]), stored.get("packing", "plain")
+        name, packing = _text(stored["name"]), _known("packing", stored.get("packing", "plain"), get_args(Packing))
         _check(is_safe_name(name), f"the name {name!r} is not safe to restore")
-        _check(packing in get_args(Packing), f"the packing {packing!r} is unknown")
         cubes = tuple(CubeRecipe.parse(cube) for cube in stored.get("cubes", ()))
         holes = _number(stored.get("holes", 0), 0, MAX_CHUNKS)
         has_chunks = holes > 0 or any(cube.compressed is not None for cube in cubes)
         _check(has_chunks == (packing in ("tiff", "hdf5")), "the packing does not fit the cubes")
         mtime_ns = _number(stored["mtime_ns"], -(1 << 63), (1 << 63) - 1)
-        return cls(name, _number(stored["size"]), mtime_ns, cubes, packing, holes, _text(stored.get("signature", "")))
+        gzip_header = bytes.fromhex(stored.get("gzip_header", ""))
+        return cls(name, _number(stored["size"]), mtime_ns, cubes, packing, holes, gzip_header)
 
 
 @dataclass(frozen=True)
@@ -173,10 +182,13 @@ class Recipe:
     @classmethod
     def parse(cls, stored: Any) -> Self:
         try:
+            kind = _known("kind", stored["kind"], KINDS)
             members = tuple(MemberRecipe.parse(member) for member in stored["members"])
             _check(len({member.name for member in members}) == len(members) > 0, "names are missing or repeated")
             _check(all(member.exact and not member.cubes for member in members[1:]), "a sidecar has cubes")
-            return cls(_text(stored["kind"]), members, _text(stored.get("doubt", "")))
+            return cls(kind, members, _text(stored.get("doubt", "")))
+        except InputError:
+            raise
         except (AttributeError, LookupError, SyntaxError, TypeError, ValueError) as error:
             raise DamageError(f"the archive's description of its files is not valid: {error}") from error
 

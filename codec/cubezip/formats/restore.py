@@ -19,6 +19,8 @@ from cubezip.formats.options import StrPath
 from cubezip.formats.rawfile import Box, RawFile
 from cubezip.formats.recipe import Recipe
 
+Contents = Iterable[tuple[Box, np.ndarray]]  # opaque bytes, and where they belong
+
 # Each has `compressed_cubes`, `write_chunks` and `digest`.
 CHUNKED_FORMATS = {"tiff": tiff, "hdf5": hdf5}
 
@@ -59,7 +61,7 @@ class Target(ABC):
             raise DamageError("the archive lacks a part of its files")
 
     @abstractmethod
-    def _take_opaque(self, member: int, contents: Iterable[tuple[Box, np.ndarray]]) -> None: ...
+    def _take_opaque(self, member: int, contents: Contents) -> None: ...
 
     @abstractmethod
     def _take_window(self, cube: int, window: Window, samples: np.ndarray) -> None: ...
@@ -75,7 +77,28 @@ class Target(ABC):
         self.close()
 
 
-class Restorer(Target):
+class Assembler(Target):
+    """Writes the members' images to `paths`: nothing is compressed again, and compressed chunks are left as zeros."""
+
+    def _create(self, member: int) -> RawFile:
+        return RawFile.create(self.paths[member])
+
+    def _take_opaque(self, member: int, contents: Contents) -> None:
+        file = self._files[member] = self._create(member)
+        fill_image(file, self.recipe.members[member].size, contents)
+
+    def _take_window(self, cube: int, window: Window, samples: np.ndarray) -> None:
+        if layout := self._layouts.get(cube):
+            layout.write(self._files[0], window, samples)
+
+
+def fill_image(file: RawFile, size: int, contents: Contents) -> None:
+    file.resize(size)
+    for box, data in contents:
+        file.write_box(box, data, data.dtype)
+
+
+class Restorer(Assembler):
     """Writes the members to `paths`, replacing what is there.
 
     Samples that must be compressed again wait in a nameless file beside the output. That bounds memory for any shape
@@ -90,25 +113,22 @@ class Restorer(Target):
             if cube.compressed is not None
         }
 
-    def _take_opaque(self, member: int, contents: Iterable[tuple[Box, np.ndarray]]) -> None:
-        stored, path = self.recipe.members[member], self.paths[member]
-        file = RawFile.temporary(path.parent) if stored.packing == "gzip" else RawFile.create(path)
-        self._files[member] = file
-        file.resize(stored.size)
-        for box, data in contents:
-            file.write_box(box, data, data.dtype)
+    def _create(self, member: int) -> RawFile:
+        if self.recipe.members[member].packing == "gzip":
+            return RawFile.temporary(self.paths[member].parent)
+        return super()._create(member)
 
     def _take_window(self, cube: int, window: Window, samples: np.ndarray) -> None:
         if spool := self._spools.get(cube):
             spool.layout.write(spool.file, window, samples)
         else:
-            self._layouts[cube].write(self._files[0], window, samples)
+            super()._take_window(cube, window, samples)
 
     def finish(self) -> None:
         super().finish()
         data = self.recipe.members[0]
         if data.packing == "gzip":
-            gzipped.deflate(self._files[0], self.paths[0], data.signature, self.threads)
+            gzipped.deflate(self._files[0], self.paths[0], data.gzip_header, self.threads)
         elif not data.exact:
             self._write_chunks(CHUNKED_FORMATS[data.packing])
         self.close()
@@ -121,7 +141,8 @@ class Restorer(Target):
             for name, spool in spools.items():
                 matching_cube(restored, name, spool.grid).check_against(spool, self.threads)
         except InputError as error:
-            raise DamageError(f"the restored file does not read back: {error}") from error
+            advice = "`cubezip salvage` gives the cubes and the rest of the file apart"
+            raise DamageError(f"the samples cannot be compressed into their file again ({error}); {advice}") from error
 
     def close(self) -> None:
         super().close()

@@ -105,7 +105,8 @@ class Member:
         self.uncoded: list[SourceCube] = []  # cubes that can be read, but stay among the opaque bytes
         self.packing: Packing = "plain"
         self.holes = NO_EXTENTS  # where the compressed chunks of `cubes` lie
-        self.signature: Callable[[], str] = str  # the gzip header, or a digest of a TIFF or HDF5 file's metadata
+        self.gzip_header = b""
+        self.check_restorable: Callable[[], None] = lambda: None  # too slow for a scan that only serves reading
 
     @property
     def exact(self) -> bool:
@@ -126,6 +127,7 @@ class Member:
     def recipe(self) -> MemberRecipe:
         if not is_safe_name(self.name):
             raise InputError(f"the name {self.name!r} would not be safe to restore: rename the file")
+        self.check_restorable()
         cubes = tuple(
             CubeRecipe.of(cube.layout, cube.axes)
             if isinstance(cube, StoredCube)
@@ -133,7 +135,7 @@ class Member:
             for cube in self.cubes
         )
         return MemberRecipe(
-            self.name, self.content_size, self.mtime_ns, cubes, self.packing, len(self.holes), self.signature()
+            self.name, self.content_size, self.mtime_ns, cubes, self.packing, len(self.holes), self.gzip_header
         )
 
     def close(self) -> None:
@@ -149,7 +151,7 @@ def _version(status: os.stat_result) -> tuple[int, ...]:
 @dataclass
 class Source:
     members: list[Member]  # the data file, its headers, then sidecars
-    kind: str = "opaque"  # or "envi", "npy", "tiff", "hdf5", "headerless"
+    kind: str = "opaque"  # one of `recipe.KINDS`
     notes: list[str] = field(default_factory=list)
     doubt: str = ""  # why the pixels should not be shown without an override
 

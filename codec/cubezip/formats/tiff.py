@@ -6,7 +6,6 @@ import logging
 import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -120,9 +119,6 @@ def scan_tiff(source: Source, header: Header | None, options: Options) -> None:
             cube.metadata = merged(cube.metadata, envi.metadata_of(header, cube.shape[0]))
     if not found:
         source.notes.append("the TIFF file holds no image of numbers that cubezip can locate, and is kept as bytes")
-    if not data.exact:
-        names = {cube.name for cube in data.cubes if isinstance(cube, TiffCube)}
-        data.signature = partial(digest, data.path, data.content, names)
 
 
 def compressed_cubes(path: Path, file: RawFile) -> dict[str, TiffCube]:
