@@ -1,0 +1,1 @@
+"""format-max.md: mode 2."""
