@@ -1,7 +1,5 @@
 """`python -m cubezip`."""
 
-import sys
+from cubezip.cli import program
 
-from cubezip.cli import main
-
-sys.exit(main())
+program()

@@ -1,7 +1,7 @@
 """The lazy cube that `cubezip.open` returns, whatever holds the samples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 from typing import Any, Self
 
@@ -11,6 +11,8 @@ import numpy.typing as npt
 from cubezip.errors import UsageError
 from cubezip.indexing import Windows, select
 from cubezip.metadata import Metadata
+
+OVERVIEW = "overview "  # starts the name of a cube that is only a reduced copy or a mask of another
 
 
 class Cube(ABC):
@@ -30,6 +32,10 @@ class Cube(ABC):
 
         The result may have any strides, and may be a view that the caller must not change.
         """
+
+    def read_each(self, bands: Sequence[int], windows: Iterable[range], samples: range) -> Iterator[np.ndarray]:
+        """`read` for each range of lines in turn. A cube may work ahead, and reuse the memory of dropped results."""
+        return (self.read(bands, lines, samples) for lines in windows)
 
     def __getitem__(self, key: Any) -> Any:
         """What numpy would give for the same index, reading no more than that needs. The result is the caller's."""
@@ -82,3 +88,18 @@ class ArrayCube(Cube):
         if isinstance(bands, range) and bands.step > 0:
             return window[bands.start : bands.stop : bands.step]
         return window[list(bands)]
+
+
+def choose_cube(names: Sequence[str], name: str | None) -> int:
+    """The index of the cube with this name, or with this last part of a name, or of the only cube."""
+    if name is None:
+        found = [index for index, known in enumerate(names) if not known.startswith(OVERVIEW)]
+    else:
+        found = [index for index, known in enumerate(names) if known == name.lstrip("/")]
+        found = found or [index for index, known in enumerate(names) if known.endswith(f"/{name}")]
+    if len(found) == 1:
+        return found[0]
+    listed = ", ".join(map(repr, names))
+    if name is None or found:
+        raise UsageError(f"there are several cubes, so name one of {listed}")
+    raise UsageError(f"there is no cube named {name!r}, only {listed}")

@@ -6,6 +6,7 @@ numba, scipy and the like inside `run`.
 """
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ COMMANDS = (
     "compile",
     "completion",
 )
+
+YOUNG_OBJECTS = 100_000
 
 EXIT_CODES = "exit codes: 0 done, 1 damage or mismatch, 2 usage, 3 input not understood or past a limit, 4 I/O"
 
@@ -76,3 +79,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return code
     except (Exception, KeyboardInterrupt) as error:
         return report.fatal(args, error)
+
+
+def program() -> NoReturn:
+    """`main` as a whole process. Collecting garbage among numba's objects would take a quarter of a short run."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    code = main()
+    gc.freeze()  # nor at exit
+    sys.exit(code)

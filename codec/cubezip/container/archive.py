@@ -15,6 +15,7 @@ from cubezip.container.pipeline import Progress, run_in_order, thread_count
 from cubezip.container.sources import Readable, Source, open_source
 from cubezip.container.store import BlockStore
 from cubezip.container.stored_cube import StoredCube
+from cubezip.cube import choose_cube
 from cubezip.errors import DamageError, UsageError
 
 SUFFIX = ".cubez"
@@ -90,8 +91,6 @@ def cube_number(description: Description, name: str | None) -> int:
         raise UsageError("the archive holds no cube, only opaque bytes")
     if name is None and len(description.cubes) == 1:
         return 0
-    from cubezip.formats import choose_cube  # a cube goes by the same names as in its source
-
     return choose_cube([cube.name for cube in description.cubes], name)
 
 

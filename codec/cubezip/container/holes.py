@@ -13,6 +13,7 @@ from cubezip.container.layout import band_order
 from cubezip.container.store import BlockStore
 from cubezip.container.stored_cube import StoredCube
 from cubezip.errors import UsageError
+from cubezip.recycling import Empty
 
 
 class Hole(NamedTuple):
@@ -63,8 +64,8 @@ class SalvagedCube(StoredCube):
         kept = sorted(band for run in runs for band in order[run.first : run.first + run.bands].tolist())
         return gaps([range(band, band + 1) for band in kept], self.spec.bands)
 
-    def _blank(self, shape: tuple[int, int, int]) -> np.ndarray:
-        out = super()._blank(shape)
+    def _blank(self, shape: tuple[int, int, int], empty: Empty) -> np.ndarray:
+        out = super()._blank(shape, empty)
         out[...] = self.fill
         return out
 

@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from cubezip.errors import InputError, LimitError, UsageError
+from cubezip.recycling import Empty
 
 Interleave = Literal["bsq", "bil", "bip"]
 
@@ -47,11 +48,13 @@ def interleaved(array: np.ndarray, interleave: Interleave) -> np.ndarray:
     return array.transpose([axes.index(axis) for axis in range(3)])
 
 
-def allocate(shape: tuple[int, int, int], dtype: np.dtype, interleave: Interleave) -> np.ndarray:
+def allocate(
+    shape: tuple[int, int, int], dtype: np.dtype, interleave: Interleave, empty: Empty = np.empty
+) -> np.ndarray:
     """An unfilled [band, line, sample] array whose memory is in the order of `interleave`."""
     axes = axes_of(interleave)
     try:
-        return np.empty([shape[axes.index(axis)] for axis in range(3)], dtype).transpose(axes)
+        return empty([shape[axes.index(axis)] for axis in range(3)], dtype).transpose(axes)
     except MemoryError as error:
         raise LimitError(f"{shape} samples of {dtype} do not fit in memory: read them a window at a time") from error
 

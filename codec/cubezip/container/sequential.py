@@ -19,6 +19,7 @@ from cubezip.container.sources import Readable, reading
 from cubezip.container.stored_cube import Strip
 from cubezip.container.table import Table, parse_table
 from cubezip.errors import DamageError
+from cubezip.recycling import Recycler
 
 Block = tuple[Table, memoryview]  # with its payloads, which are checked when they are decoded
 
@@ -91,6 +92,7 @@ class SequentialReader:
 
     def __init__(self, readable: Readable, *, threads: int | None = None) -> None:
         self._threads = thread_count(threads)
+        self._empty = Recycler().empty
         self._parts = self._read(readable)
         next(self._parts)
 
@@ -116,7 +118,7 @@ class SequentialReader:
 
     def _strip(self, first: Table, tiles: Iterator[Block]) -> Strip:
         place, cube = first.place, self.description.cubes[first.place.owner]
-        out = allocate((cube.bands, len(place.lines), cube.samples), cube.dtype, cube.interleave)
+        out = allocate((cube.bands, len(place.lines), cube.samples), cube.dtype, cube.interleave, self._empty)
         run_all(_tile_jobs(tiles, out), self._threads if len(place.samples) < cube.samples else 1)
         return Strip(place.owner, place.lines, out)
 

@@ -1,7 +1,8 @@
 """A cube inside an archive, decoded only as far as each read needs."""
 
+import operator
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from itertools import groupby
@@ -17,6 +18,7 @@ from cubezip.container.pipeline import Progress, run_all, run_in_order
 from cubezip.container.store import BlockStore
 from cubezip.cube import Cube
 from cubezip.errors import UsageError
+from cubezip.recycling import Empty, Recycler
 
 
 class Strip(NamedTuple):
@@ -42,43 +44,56 @@ class StoredCube(Cube):
         self._threads = threads
 
     def read(self, bands: Sequence[int], lines: range, samples: range) -> np.ndarray:
+        out, jobs = self._plan(bands, lines, samples, np.empty)
+        run_all(jobs, self._threads if len(jobs) > 1 else 1)
+        return out
+
+    def read_each(self, bands: Sequence[int], windows: Iterable[range], samples: range) -> Iterator[np.ndarray]:
+        with closing(run_in_order(self._window_jobs(bands, windows, samples), self._threads)) as results:
+            yield from filter(partial(operator.is_not, None), results)
+
+    def strips(self, progress: Progress | None = None) -> Iterator[Strip]:
+        """The whole cube from top to bottom, while threads decode ahead."""
+        lines = range(0)
+        for samples in self.read_each(range(self.shape[0]), self._strip_lines(), range(self.shape[2])):
+            lines = range(lines.stop, lines.stop + samples.shape[1])
+            yield Strip(self.number, lines, samples)
+            if progress:
+                progress(samples.nbytes)
+            del samples
+
+    def close(self) -> None:
+        """Close the archive that holds this cube."""
+        self._store.close()
+
+    def _window_jobs(
+        self, bands: Sequence[int], windows: Iterable[range], samples: range
+    ) -> Iterator[Callable[[], np.ndarray | None]]:
+        empty = Recycler().empty
+        for lines in windows:
+            out, jobs = self._plan(bands, lines, samples, empty)
+            yield from jobs
+            yield out.view  # results come in order, so its tiles are done by then
+            del out, jobs
+
+    def _plan(
+        self, bands: Sequence[int], lines: range, samples: range, empty: Empty
+    ) -> tuple[np.ndarray, list[Callable[[], None]]]:
+        """An array for the window, and the jobs that fill it."""
         wanted = np.array(bands, np.intp)
         if len(wanted) and not 0 <= wanted.min() <= wanted.max() < self.shape[0]:
             raise UsageError(f"the cube has bands 0 to {self.shape[0] - 1}")
         for window, length in (lines, self.shape[1]), (samples, self.shape[2]):
             if window and (window.step != 1 or window.start < 0 or window.stop > length):
                 raise UsageError(f"{window} is not a window of a cube shaped {self.shape}")
-        out = self._blank((len(wanted), len(lines), len(samples)))
-        jobs = self._jobs(wanted, lines, samples, out) if out.size else []
-        run_all(jobs, self._threads if len(jobs) > 1 else 1)
-        return out
-
-    def strips(self, progress: Progress | None = None) -> Iterator[Strip]:
-        """The whole cube from top to bottom, while threads decode ahead."""
-        with closing(run_in_order(self._strip_jobs(), self._threads)) as results:
-            for strip in filter(None, results):
-                yield strip
-                if progress:
-                    progress(strip.samples.nbytes)
-                del strip
-
-    def close(self) -> None:
-        """Close the archive that holds this cube."""
-        self._store.close()
-
-    def _strip_jobs(self) -> Iterator[Callable[[], Strip | None]]:
-        bands, _, samples = self.shape
-        for lines in self._strip_lines():
-            out = self._blank((bands, len(lines), samples))
-            yield from self._jobs(np.arange(bands), lines, range(samples), out)
-            yield partial(Strip, self.number, lines, out)  # results come in order, so its tiles are done by then
-            del out
+        out = self._blank((len(wanted), len(lines), len(samples)), empty)
+        return out, self._jobs(wanted, lines, samples, out) if out.size else []
 
     def _strip_lines(self) -> Iterator[range]:
         return (lines for lines, _ in groupby(tile.place.lines for tile in self.tiles))
 
-    def _blank(self, shape: tuple[int, int, int]) -> np.ndarray:
-        return allocate(shape, self.dtype, self.spec.interleave)
+    def _blank(self, shape: tuple[int, int, int], empty: Empty) -> np.ndarray:
+        return allocate(shape, self.dtype, self.spec.interleave, empty)
 
     def _jobs(self, bands: np.ndarray, lines: range, samples: range, out: np.ndarray) -> list[Callable[[], None]]:
         first = bisect_right(self.tiles, lines.start, key=lambda tile: tile.place.lines.stop)

@@ -55,16 +55,16 @@ class ArchiveWriter:
         self._id: int | None = None
         self._streams = 0
 
-    def write_cube(self, number: int, cube: Cube) -> None:
-        """Read the whole of a cube, a strip at a time, and store it."""
+    def write_cube(self, number: int, cube: Cube, total_samples: int | None = None) -> None:
+        """Read the whole of a cube, a strip at a time, and store it. It may be one part of `total_samples`."""
         spec = self._description.cubes[number]
         if not spec.nbytes:
             return
         bands, lines, samples = spec.shape
         height = geometry.strip_height(spec)
         windows = (range(line, min(line + height, lines)) for line in range(0, lines, height))
-        strips = (cube.read(range(bands), window, range(samples)) for window in windows)
-        self.write_strips(number, strips, bands * lines * samples)
+        strips = cube.read_each(range(bands), windows, range(samples))
+        self.write_strips(number, strips, total_samples or bands * lines * samples)
 
     def write_strips(self, number: int, strips: Iterable[np.ndarray], total_samples: int | None = None) -> None:
         """Store the next lines of a cube: [band, line, sample] arrays no taller than `geometry.strip_height`."""

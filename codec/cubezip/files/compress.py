@@ -9,8 +9,9 @@ from cubezip.container.archive import SUFFIX
 from cubezip.container.pipeline import positive, thread_count
 from cubezip.errors import InputError, UsageError
 from cubezip.files.live import compress_pipe
+from cubezip.files.progress import Progress
 from cubezip.files.store import Job, check_unchanged, store
-from cubezip.files.streams import PathOrFile, Progress, file_path, reading, same_file
+from cubezip.files.streams import PathOrFile, file_path, reading, same_file
 from cubezip.files.summary import ArchiveInfo
 from cubezip.formats import Options, Source, claimed_files, scan, scan_opaque
 from cubezip.mirror import claimed, mirrored

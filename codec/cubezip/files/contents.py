@@ -17,7 +17,7 @@ import numpy as np
 from cubezip.container.archive import SUFFIX, Archive
 from cubezip.container.description import Description
 from cubezip.errors import DamageError
-from cubezip.files.streams import Meter, Progress
+from cubezip.files.progress import Meter, Progress
 from cubezip.formats import Recipe, header_path, headerless_recipe
 from cubezip.formats.envi import DATA_TYPES
 from cubezip.formats.recipe import MemberRecipe

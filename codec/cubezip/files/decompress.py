@@ -1,32 +1,19 @@
 """Archives back to files."""
 
-import io
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
-
-import numpy as np
 
 from cubezip.container.archive import open_archive
-from cubezip.container.layout import interleaved
 from cubezip.container.pipeline import thread_count
-from cubezip.container.sequential import Chunk, SequentialReader
-from cubezip.errors import DamageError, UsageError
-from cubezip.files.contents import Contents, had_files
-from cubezip.files.streams import (
-    Meter,
-    PathOrFile,
-    Progress,
-    file_path,
-    inherited_mode,
-    on_disk,
-    reading,
-    same_file,
-    send,
-)
+from cubezip.errors import UsageError
+from cubezip.files.contents import Contents
+from cubezip.files.progress import Meter, Progress
+from cubezip.files.relay import open_pass, relay
+from cubezip.files.streams import PathOrFile, file_path, inherited_mode, on_disk, reading, same_file, send
 from cubezip.formats import Restorer
-from cubezip.output import DEFAULT_MODE, drafts, folder_for_outputs, scratch, writing
+from cubezip.output import DEFAULT_MODE, check_free, drafts, folder_for_outputs, scratch, writing
 from cubezip.urls import Named, Place, as_place
 
 
@@ -46,7 +33,6 @@ def decompress_file(
     if output is not None:
         if directory is not None:
             raise UsageError("give either a folder for all the files or an output for the data file, not both")
-        _refuse_to_replace(archive, filter(None, [file_path(output)]))
         _data_alone(archive, output, overwrite, threads, progress)
         return [path] if (path := file_path(output)) else []
     with on_disk(archive) as path, open_archive(path, threads=threads) as opened:
@@ -93,8 +79,7 @@ def restore_members(
         folder_for_outputs(folder),
         drafts(paths, overwrite=overwrite or same, mode=inherited_mode(archive)) as hidden,
     ):
-        with Restorer(contents.recipe, hidden, thread_count(threads)) as target:
-            contents.feed(target, progress)
+        _restore_to(contents, hidden, threads, progress)
         if dated and contents.had_files:
             for draft, member in zip(hidden, members, strict=True):
                 os.utime(draft, ns=(draft.stat().st_atime_ns, member.mtime_ns))
@@ -108,47 +93,32 @@ def _holds(path: Place, contents: Contents, member: int) -> bool:
         return all(file.read(len(chunk)) == chunk for chunk in contents.opaque(member))
 
 
-class _Recording(io.RawIOBase):
-    """Reads a pipe, and keeps what it has read until `seen` is set to None."""
-
-    def __init__(self, pipe: BinaryIO) -> None:
-        self.pipe = pipe
-        self.seen: bytearray | None = bytearray()
-
-    def read(self, size: int = -1) -> bytes:
-        data = self.pipe.read(size)
-        if self.seen is not None:
-            self.seen += data
-        return data
-
-
 def _data_alone(
     archive: PathOrFile, output: PathOrFile, overwrite: bool, threads: int | None, progress: Progress | None
 ) -> None:
-    path = file_path(archive)
-    with (
-        reading(archive) as file,
-        writing(output, overwrite=overwrite, mode=inherited_mode(path) if path else DEFAULT_MODE) as out,
-    ):
-        recording: Any = _Recording(file)
-        try:
-            reader = SequentialReader(recording, threads=threads)
-            is_live = not had_files(reader.description) and [cube.lines for cube in reader.description.cubes] == [None]
-        except DamageError:  # the tail describes the archive too
-            is_live = False
-        if is_live:
-            recording.seen = None
-            _relay(reader, out, Meter(progress, None))
+    path, target = file_path(archive), file_path(output)
+    if target:
+        _refuse_to_replace(archive, [target])
+        check_free(target, overwrite)  # before a pipe is read
+    with reading(archive) as file:
+        start = open_pass(file, threads)
+        if not isinstance(start, bytes):
+            with writing(output, overwrite=overwrite, mode=inherited_mode(path) if path else DEFAULT_MODE) as out:
+                relay(start, out, Meter(progress, None))
             return
-        with on_disk(path or file, recording.seen) as whole, scratch() as folder:
-            send(folder / decompress_file(whole, folder, threads=threads, progress=progress)[0].name, out)
+        with on_disk(path or file, start) as whole, open_archive(whole, threads=threads) as opened:
+            restore = partial(_restore_to, Contents(opened, whole), threads=threads, progress=progress)
+            if target:
+                with drafts([target], overwrite=overwrite, mode=inherited_mode(whole)) as hidden:
+                    restore(hidden)
+                return
+            with writing(output) as out, scratch() as folder:
+                restore([folder / "data"])
+                send(folder / "data", out)
 
 
-def _relay(reader: SequentialReader, out: BinaryIO, meter: Meter) -> None:
-    """A live pass was stored in the order of its bytes, so each frame can leave as soon as it has arrived."""
-    interleave = reader.description.cubes[0].interleave
-    for part in reader:
-        data = part.data if isinstance(part, Chunk) else np.ascontiguousarray(interleaved(part.samples, interleave))
-        meter(out.write(data))  # type: ignore[arg-type]
-        out.flush()
-        del part, data
+def _restore_to(contents: Contents, paths: list[Path], threads: int | None, progress: Progress | None) -> None:
+    """Write as many members as there are paths."""
+    members = range(len(paths))
+    with Restorer(contents.recipe.only(members), paths, thread_count(threads)) as target:
+        contents.feed(target, progress, members)

@@ -14,7 +14,8 @@ from cubezip.cube import Cube
 from cubezip.errors import UsageError
 from cubezip.extras import require
 from cubezip.files.compress import source_files
-from cubezip.files.streams import PathOrFile, Progress, file_path, inherited_mode, on_disk, same_file, send
+from cubezip.files.progress import Progress
+from cubezip.files.streams import PathOrFile, file_path, inherited_mode, on_disk, same_file, send
 from cubezip.formats import CubeWriter, header_path
 from cubezip.output import DEFAULT_MODE, drafts, scratch, writing
 from cubezip.urls import Place
@@ -38,11 +39,14 @@ class Part(NamedTuple):
         line_bytes = len(self.bands) * len(self.samples) * self.cube.dtype.itemsize
         height = max(1, READ_BYTES // (chunk * line_bytes)) * chunk
         first, stop = self.lines.start, self.lines.stop
-        for top in range(first - first % chunk, stop, height):
-            lines = range(max(top, first), min(top + height, stop))
-            yield lines.start - first, self.cube.read(self.bands, lines, self.samples)
+        tops = range(first - first % chunk, stop, height)
+        windows, done = (range(max(top, first), min(top + height, stop)) for top in tops), 0
+        for strip in self.cube.read_each(self.bands, windows, self.samples):
+            yield done, strip
+            done += strip.shape[1]
+            del strip
             if self.progress:
-                self.progress((lines.stop - first) * line_bytes, len(self.lines) * line_bytes)
+                self.progress(done * line_bytes, len(self.lines) * line_bytes)
 
 
 def extract(

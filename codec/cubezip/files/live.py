@@ -14,8 +14,9 @@ from cubezip.container.description import CubeSpec, Description
 from cubezip.container.verification import verify_archive
 from cubezip.errors import InputError, UsageError
 from cubezip.files.contents import bare_name, piped_record
+from cubezip.files.progress import Meter
 from cubezip.files.store import Job, store
-from cubezip.files.streams import Meter, arrivals, file_path
+from cubezip.files.streams import arrivals, file_path
 from cubezip.files.summary import ArchiveInfo, summarise
 from cubezip.formats import Options, scan
 from cubezip.output import check_free, create_partial, create_spool

@@ -8,7 +8,8 @@ from cubezip.errors import CubezipError, UsageError
 from cubezip.files.contents import Contents, bare_name, had_files
 from cubezip.files.decompress import output_folder, restore_members
 from cubezip.files.extraction import extract
-from cubezip.files.streams import PathOrFile, Progress, inherited_mode, on_disk
+from cubezip.files.progress import Progress
+from cubezip.files.streams import PathOrFile, inherited_mode, on_disk
 from cubezip.formats import Assembler
 from cubezip.output import drafts, folder_for_outputs
 from cubezip.urls import Named, Place, as_place

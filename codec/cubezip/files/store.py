@@ -13,7 +13,8 @@ from cubezip.container.writer import ArchiveWriter
 from cubezip.errors import DamageError
 from cubezip.files.contents import Contents
 from cubezip.files.decompress import decompress_file
-from cubezip.files.streams import Meter, PathOrFile, Progress, file_path, inherited_mode
+from cubezip.files.progress import Meter, Progress
+from cubezip.files.streams import PathOrFile, file_path, inherited_mode
 from cubezip.files.summary import ArchiveInfo, summarise
 from cubezip.formats import Comparer, Source, SourceCube
 from cubezip.output import drafts, scratch, writing
@@ -108,7 +109,7 @@ def _compare(path: Place, source: Source, job: Job) -> None:
     verify_archive(path, quick=True, threads=job.threads)
     with open_archive(path, threads=job.threads) as archive:
         contents, paths = Contents(archive, path), [member.path for member in source.members]
-        recipe = replace(contents.recipe, members=contents.recipe.members[: len(paths)])  # less a made-up header
+        recipe = contents.recipe.only(range(len(paths)))  # less a made-up header
         with Comparer(recipe, paths, job.threads) as target:
             contents.feed(target, job.progress, range(len(paths)))
 

@@ -1,8 +1,8 @@
-"""Inputs that may be a file's name or a pipe, and counting the work done on them."""
+"""Inputs that may be a file's name or a pipe."""
 
 import io
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,7 +12,6 @@ from cubezip.output import DEFAULT_MODE, is_device, scratch
 from cubezip.urls import NAMES, Named, Place, Url, as_place
 
 PathOrFile = Named | BinaryIO
-Progress = Callable[[int, int | None], object]  # told the bytes done so far, and their total where it is known
 
 COPY_BYTES = 1 << 20
 
@@ -82,15 +81,3 @@ def same_file(one: Place, other: Place) -> bool:
 def inherited_mode(path: Place) -> int:
     """What is made from a private file is private too."""
     return path.stat().st_mode & DEFAULT_MODE | 0o600
-
-
-class Meter:
-    """Adds up the container's increments for a `Progress`."""
-
-    def __init__(self, progress: Progress | None, total: int | None) -> None:
-        self.progress, self.total, self.done = progress, total, 0
-
-    def __call__(self, more: int) -> None:
-        self.done += more
-        if self.progress:
-            self.progress(min(self.done, self.total or self.done), self.total)

@@ -12,7 +12,8 @@ from cubezip.container.verification import verify_archive
 from cubezip.errors import DamageError, UsageError
 from cubezip.files.compress import compress_file
 from cubezip.files.contents import Contents
-from cubezip.files.streams import Meter, PathOrFile, Progress, file_path, on_disk
+from cubezip.files.progress import Meter, Progress
+from cubezip.files.streams import PathOrFile, file_path, on_disk
 from cubezip.files.summary import ArchiveInfo, summarise
 from cubezip.formats import Comparer, Options, claimed_files
 from cubezip.formats.layout import first_difference
@@ -86,8 +87,7 @@ def _compare_files(contents: Contents, data: Path, threads: int | None, progress
             notes.append(f"{member.name} is not beside {data}, so it was not compared")
         else:
             raise DamageError(f"the archive holds {member.name}, which is not beside {data}")
-    recipe = replace(contents.recipe, members=tuple(members[number] for number in paths))
-    with Comparer(recipe, list(paths.values()), thread_count(threads)) as target:
+    with Comparer(contents.recipe.only(paths), list(paths.values()), thread_count(threads)) as target:
         contents.feed(target, progress, list(paths))
     return tuple(notes)
 

@@ -35,7 +35,7 @@ from cubezip.formats.flat import headerless_recipe
 from cubezip.formats.options import Options
 from cubezip.formats.recipe import Recipe, is_safe_name
 from cubezip.formats.restore import Assembler, Restorer
-from cubezip.formats.source import Member, Source, SourceCube, choose_cube
+from cubezip.formats.source import Member, Source, SourceCube
 from cubezip.formats.writer import CubeWriter, header_path
 
 __all__ = [
@@ -48,7 +48,6 @@ __all__ = [
     "Restorer",
     "Source",
     "SourceCube",
-    "choose_cube",
     "claimed_files",
     "find_band_axis",
     "header_path",

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from cubezip.cube import choose_cube
 from cubezip.errors import InputError, UsageError
 from cubezip.formats import companions, hdf5, npy, sidecars, tiff
 from cubezip.formats.compressed import damage_as_bytes
@@ -13,7 +14,7 @@ from cubezip.formats.flat import scan_headerless
 from cubezip.formats.header import Header
 from cubezip.formats.options import Options, StrPath
 from cubezip.formats.rawfile import RawFile
-from cubezip.formats.source import Member, Source, SourceCube, check_bands, choose_cube
+from cubezip.formats.source import Member, Source, SourceCube, check_bands
 
 _DEFAULTS = Options()
 

@@ -1,8 +1,8 @@
 """How to put files together again from opaque bytes and samples. Recipes come from archives, so nothing is trusted."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -174,6 +174,9 @@ class Recipe:
     @property
     def exact(self) -> bool:
         return self.members[0].exact
+
+    def only(self, members: Iterable[int]) -> Self:
+        return replace(self, members=tuple(self.members[number] for number in members))
 
     def to_json(self) -> dict[str, Any]:
         members = [member.to_json() for member in self.members]

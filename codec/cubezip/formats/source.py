@@ -3,7 +3,7 @@
 import itertools
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,14 +11,13 @@ from typing import Any, Self
 import numpy as np
 
 from cubezip.cube import Cube
-from cubezip.errors import DamageError, InputError, LimitError, UsageError
+from cubezip.errors import DamageError, InputError, LimitError
 from cubezip.formats.layout import Grid, Layout, Window, in_cube_order, in_file_order
 from cubezip.formats.opaque import NO_EXTENTS, opaque_stream
 from cubezip.formats.options import INTERLEAVES, MAX_BANDS, Axes
 from cubezip.formats.rawfile import PIECE_BYTES, RawFile
 from cubezip.formats.recipe import CubeRecipe, MemberRecipe, Packing, Recipe, is_safe_name
-
-OVERVIEW = "overview "  # starts the name of a cube that is only a reduced copy or a mask of another
+from cubezip.recycling import Empty, Recycler
 
 
 class SourceCube(Cube):
@@ -47,18 +46,15 @@ class SourceCube(Cube):
     def read_into(self, window: Window, out: np.ndarray) -> None:
         """Read a window that is given in the file's axis order."""
 
-    def read_window(self, window: Window) -> np.ndarray:
-        out = np.empty([len(part) for part in window], self.dtype)
-        if out.size:
-            self.read_into(window, out)
-        return out
-
-    def read(self, bands: Sequence[int], lines: range, samples: range) -> np.ndarray:
+    def read(self, bands: Sequence[int], lines: range, samples: range, empty: Empty = np.empty) -> np.ndarray:
         runs = _consecutive_runs(bands)
         if len(runs) == 1:
-            window = self.read_window(in_file_order(self.axes, (runs[0], lines, samples)))
-            return window.transpose(in_cube_order(self.axes, range(3)))
-        out = np.empty((len(bands), len(lines), len(samples)), self.dtype)
+            window = in_file_order(self.axes, (runs[0], lines, samples))
+            out = empty([len(part) for part in window], self.dtype)
+            if out.size:
+                self.read_into(window, out)
+            return out.transpose(in_cube_order(self.axes, range(3)))
+        out = empty((len(bands), len(lines), len(samples)), self.dtype)
         if out.size and self.axes[-1] == 0:  # the bands of a pixel lie together, so read them once and pick
             between = range(min(bands), max(bands) + 1)
             picked = np.subtract(bands, between.start)
@@ -68,6 +64,10 @@ class SourceCube(Cube):
         elif out.size:
             np.concatenate([self.read(run, lines, samples) for run in runs], out=out)
         return out
+
+    def read_each(self, bands: Sequence[int], windows: Iterable[range], samples: range) -> Iterator[np.ndarray]:
+        empty = Recycler().empty
+        return (self.read(bands, lines, samples, empty) for lines in windows)
 
     def close(self) -> None:
         self.file.close()
@@ -189,18 +189,3 @@ class Source:
 def check_bands(bands: int, path: Path) -> None:
     if bands > MAX_BANDS:
         raise LimitError(f"{path}: {bands} bands are more than the limit of {MAX_BANDS}")
-
-
-def choose_cube(names: Sequence[str], name: str | None) -> int:
-    """The index of the cube with this name, or with this last part of a name, or of the only cube."""
-    if name is None:
-        found = [index for index, known in enumerate(names) if not known.startswith(OVERVIEW)]
-    else:
-        found = [index for index, known in enumerate(names) if known == name.lstrip("/")]
-        found = found or [index for index, known in enumerate(names) if known.endswith(f"/{name}")]
-    if len(found) == 1:
-        return found[0]
-    listed = ", ".join(map(repr, names))
-    if name is None or found:
-        raise UsageError(f"there are several cubes, so name one of {listed}")
-    raise UsageError(f"there is no cube named {name!r}, only {listed}")

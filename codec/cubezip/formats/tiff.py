@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from cubezip.cube import OVERVIEW
 from cubezip.errors import CubezipError, InputError
 from cubezip.extras import require
 from cubezip.formats import envi, geotiff, tiff_chunks
@@ -21,7 +22,7 @@ from cubezip.formats.header import Header
 from cubezip.formats.layout import ABSENT, Grid, Layout
 from cubezip.formats.options import INTERLEAVES, MAX_CHUNKS, Options, axes_with_bands_at, is_sample_type
 from cubezip.formats.rawfile import RawFile
-from cubezip.formats.source import OVERVIEW, Source, SourceCube, StoredCube
+from cubezip.formats.source import Source, SourceCube, StoredCube
 from cubezip.formats.tiff_chunks import COUNT_TAGS, OFFSET_TAGS, TiffCube
 from cubezip.metadata import Metadata
 
