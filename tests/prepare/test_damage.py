@@ -68,7 +68,7 @@ def test_a_plausible_head_before_noise(dtype, seed):
         if rng.integers(2):
             head[:] = head[:, :1]
         side = SideWriter()
-        Heads().write(side, head.view(np.uint64))
+        Heads().write(side, head.T.copy().view(np.uint64))
         noise = np.packbits(rng.random(8 * 20000) < rng.choice([0.1, 0.5, 0.9]))
         with suppress(DamageError):
             join(dtype, bytes(side.take()) + noise.tobytes(), rng)

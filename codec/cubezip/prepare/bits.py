@@ -1,123 +1,89 @@
-"""Bit-level primitives for kernels. Fields are packed from the low bit of the first byte up."""
+"""Fields of a bit stream, for kernels. They are packed from the low bit of the first byte up.
+
+A position counts bits. A function that reads or writes returns the position after its fields.
+"""
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
-from cubezip.jit import inline, intrinsic
+from cubezip.jit import inline
+from cubezip.prepare.machine import load_word, low_bits, store_word, width_of
 
 # numba turns uint64 mixed with int64 into float64, so unsigned arithmetic needs unsigned constants.
 U64: Any = np.uint64
 I64: Any = np.int64
 ZERO, ONE = U64(0), U64(1)
-FIELD_BITS = 56  # the widest field that one unaligned word holds at any bit position
-SLACK = 32  # bytes that a buffer has past its last field
-
-
-@intrinsic
-def bit_length(_: Any, value: Any) -> Any:
-    """As `int.bit_length`, for an unsigned value, and of its type."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sub(args[0].type(value.bitwidth), builder.ctlz(args[0], ir.IntType(1)(0)))
-
-    return value(value), build
-
-
-@intrinsic
-def trailing_zeros(_: Any, value: Any) -> Any:
-    """The number of zero bits under the lowest one; all of them for zero."""
-    return value(value), lambda context, builder, signature, args: builder.cttz(args[0], ir.IntType(1)(0))
-
-
-@intrinsic
-def width_of(_: Any, array: Any) -> Any:
-    """The bits of an array's items, as a constant; `itemsize` is read at run time."""
-    return types.int64(array), lambda *_: ir.IntType(64)(array.dtype.bitwidth)
-
-
-def _reduction(name: str) -> Any:
-    @intrinsic
-    def reduce(_: Any, lanes: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            kind = args[0].type
-            full_name = f"llvm.vector.reduce.{name}.v{kind.count}{kind.element}"
-            return builder.call(
-                cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind.element, [kind]), full_name), args
-            )
-
-        return lanes.dtype(lanes), build
-
-    return reduce
-
-
-smallest, largest, union = _reduction("umin"), _reduction("umax"), _reduction("or")  # of unsigned lanes
-
-
-def _word_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(64).as_pointer())
-
-
-@intrinsic
-def _load(_: Any, data: Any, index: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_word_at(context, builder, signature, args), align=1)
-
-    return types.uint64(data, types.uint64), build
-
-
-@intrinsic
-def _store(_: Any, data: Any, index: Any, word: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _word_at(context, builder, signature, args), align=1)
-
-    return types.void(data, types.uint64, types.uint64), build
+WORD_BYTES = 8  # that a stream has at least, and that a writer needs past its last field
+BLOCK = 1024  # samples that go through a vector loop and a serial one while in the first-level cache
 
 
 @inline
-def low_bits(value: Any, width: Any) -> Any:
-    """The low `width` bits of `value`; `width` is under 64."""
-    return U64(value) & ((ONE << U64(width)) - ONE)
+def peek(data: np.ndarray, position: int) -> Any:
+    """At least 56 bits from `position` on, or all that are left. Past the end it gives any bits."""
+    index = min(position >> 3, data.size - WORD_BYTES)
+    return load_word(data, index) >> U64(position - 8 * index & 63)
 
 
 @inline
-def peek(data: np.ndarray, position: Any) -> Any:
-    """At least FIELD_BITS bits from `position` on. A position past the end reads the last word, never beyond it."""
-    return _load(data, min(U64(position) >> U64(3), U64(data.size - 8))) >> (U64(position) & U64(7))
+def peek_wide(data: np.ndarray, position: int, width: int) -> Any:
+    """The field of up to 64 bits at `position`."""
+    half = width >> 1
+    return low_bits(peek(data, position), half) | low_bits(peek(data, position + half), width - half) << U64(half)
 
 
 @inline
-def append(data: np.ndarray, position: Any, pending: Any, field: Any, width: Any) -> tuple[Any, Any]:
-    """Write a field of at most FIELD_BITS bits, and return the new `position` and `pending`.
+def unfinished(data: np.ndarray, position: int) -> Any:
+    """The `pending` with which `append` goes on at `position`."""
+    return low_bits(data[U64(position >> 3)], position & 7)
+
+
+@inline
+def append(data: np.ndarray, position: int, pending: Any, field: Any, width: int) -> tuple[int, Any]:
+    """Write a field of at most 56 bits, and return the new `position` and `pending`.
 
     `pending` is the unfinished byte at `position`. Keeping it in a register spares a load that waits on the last store.
     """
-    used = position & U64(7)
-    word = pending | (U64(field) << used)
-    _store(data, position >> U64(3), word)
-    return position + U64(width), word >> ((used + U64(width)) & U64(56))
+    used = position & 7
+    word = pending | field << U64(used)
+    store_word(data, position >> 3, word)
+    return position + width, word >> U64(used + width & 56)
 
 
 @inline
-def unfinished(data: np.ndarray, position: Any) -> Any:
-    """The `pending` with which `append` goes on at `position`."""
-    return low_bits(data[position >> U64(3)], position & U64(7))
+def put(data: np.ndarray, position: int, field: Any, width: int) -> int:
+    """Write a field of up to 64 bits, where speed does not count."""
+    half = width >> 1
+    position, pending = append(data, position, unfinished(data, position), low_bits(field, half), half)
+    return append(data, position, pending, field >> U64(half), width - half)[0]
 
 
 @inline
-def append_wide(data: np.ndarray, position: Any, pending: Any, field: Any, width: Any) -> tuple[Any, Any]:
-    """`append` for up to 64 bits."""
-    half = U64(width) >> ONE
-    position, pending = append(data, position, pending, low_bits(field, half), half)
-    return append(data, position, pending, U64(field) >> half, U64(width) - half)
+def write_fields(data: np.ndarray, position: int, fields: np.ndarray, widths: np.ndarray) -> int:
+    """Write each field in its width. Those that share a 64-bit word go at once, and have at most 56 bits together."""
+    pending, together = unfinished(data, position), 64 // width_of(fields)
+    for word in range(fields.size // together):
+        joined, total = ZERO, 0
+        for part in range(together):
+            joined |= U64(fields[word * together + part]) << U64(total)
+            total += I64(widths[word * together + part])
+        position, pending = append(data, position, pending, joined, total)
+    return position
 
 
 @inline
-def peek_wide(data: np.ndarray, position: Any, width: Any) -> Any:
-    """The field of up to 64 bits at `position`."""
-    half = U64(width) >> ONE
-    return low_bits(peek(data, position), half) | (low_bits(peek(data, position + half), U64(width) - half) << half)
+def read_fields(data: np.ndarray, position: int, fields: np.ndarray, widths: np.ndarray) -> int:
+    """The reverse of `write_fields`, but that the bits above each field are left for a vector loop to clear."""
+    together = 64 // width_of(fields)
+    for word in range(fields.size // together):
+        joined = peek(data, position)
+        for part in range(together):
+            width = widths[word * together + part]
+            fields[word * together + part] = joined
+            joined, position = joined >> U64(width), position + I64(width)
+    return position
+
+
+def new_room(bits: np.ndarray) -> np.ndarray:
+    """For a block of fields of these samples, and their widths."""
+    return np.empty((2, BLOCK), bits.dtype)

@@ -12,29 +12,29 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import allocating_kernel, inline, kernel
+from cubezip.jit import inline, kernel
 from cubezip.lanes import WIDTH, Vector, cast, load, maximum, minimum, store, view, where
 from cubezip.prepare.bits import (
+    BLOCK,
     I64,
     ONE,
     U64,
     ZERO,
     append,
-    low_bits,
+    new_room,
     peek,
-    smallest,
-    trailing_zeros,
+    read_fields,
     unfinished,
-    width_of,
+    write_fields,
 )
-from cubezip.prepare.head import BASE, SHIFT, STEP, TOP
+from cubezip.prepare.head import BASE, FORM, GRID, SHIFT, STEP, TOP, Coding
 from cubezip.prepare.keys import Layout, mantissa_bits
+from cubezip.prepare.machine import low_bits, packed, trailing_zeros, width_of
 from cubezip.prepare.side import SideReader, SideWriter, require
 
 CELL_BITS = 24  # |cell| <= 2**CELL_BITS, so that float32 holds it exactly
 DEEPEST = U64(8)  # a sample this many octaves under the grid has its exponent spelt out
 EXPONENT_BITS = U64(11)
-BLOCK = 1024  # cells that go through the vector loops and the serial one while in the first-level cache
 
 
 @inline
@@ -63,116 +63,127 @@ def _lowest_in(cells: Vector, grid: int, like: np.ndarray) -> tuple[Vector, Vect
 
 
 @inline
-def _part(word: Any, index: int, like: np.ndarray) -> Any:
-    """One of the samples that share a 64-bit word."""
-    return U64(like.dtype.type(word >> U64(width_of(like) * index)))
-
-
-@allocating_kernel
-def _cut(data: np.ndarray, start: int, row: np.ndarray, mask: np.ndarray, fields: Any, codes: np.ndarray) -> int:
-    """Fill a band's codes, and write the mantissa bits that they leave: those of a whole 64-bit word at a time."""
-    grid, base, top, unused = I64(fields[SHIFT]), fields[BASE], fields[TOP], fields[STEP] >> ONE
-    position, widths, rests = U64(start), np.empty(BLOCK, row.dtype), np.empty(BLOCK, row.dtype)
-    pending, word_widths, word_rests = unfinished(data, position), widths.view(U64), rests.view(U64)
-    for first in range(0, row.size, BLOCK):
-        size = min(row.size - first, BLOCK)
-        for i in range(0, size, WIDTH):
-            bits = load(row, first + i)
-            cells, under = cells_of(bits, grid, row)
-            store(codes, first + i, minimum(view(cells - base, np.uint32), top))
-            width = (maximum(under, unused) - unused) * cast(load(mask, first + i), row.dtype.type)
-            store(widths, i, width)
-            store(rests, i, (bits >> unused) & ((1 << width) - 1))
-        for i in range(size * width_of(row) // 64):
-            joined = total = ZERO
-            for j in range(64 // width_of(row)):
-                joined, total = joined | (_part(word_rests[i], j, row) << total), total + _part(word_widths[i], j, row)
-            word_rests[i], word_widths[i] = joined, total
-        for i in range(size * width_of(row) // 64):
-            position, pending = append(data, position, pending, word_rests[i], word_widths[i])
-    return I64(position)
-
-
-@allocating_kernel
-def _mend(data: np.ndarray, start: int, codes: np.ndarray, mask: np.ndarray, fields: Any, row: np.ndarray) -> int:
-    """The reverse of `_cut`."""
-    grid, base, unused = I64(fields[SHIFT]), fields[BASE], fields[STEP] >> ONE
-    position, widths, joined = U64(start), np.empty(BLOCK, row.dtype), np.empty(BLOCK, U64)
-    word_widths = widths.view(U64)
-    for first in range(0, row.size, BLOCK):
-        size, words = min(row.size - first, BLOCK), row[first:].view(U64)
-        for i in range(0, size, WIDTH):
-            lowest, under = _lowest_in(load(codes, first + i) + base, grid, row)
-            store(row, first + i, lowest)
-            store(widths, i, (maximum(under, unused) - unused) * cast(load(mask, first + i), row.dtype.type))
-        for i in range(size * width_of(row) // 64):
-            joined[i] = peek(data, position)
-            for j in range(64 // width_of(row)):
-                position += _part(word_widths[i], j, row)
-        for i in range(size * width_of(row) // 64):
-            left, rests = joined[i], ZERO
-            for j in range(64 // width_of(row)):
-                width = _part(word_widths[i], j, row)
-                left, rests = left >> width, rests | (low_bits(left, width) << U64(width_of(row) * j))
-            words[i] |= rests << unused
-    return I64(position)
+def _open_widths(under: Vector, unused: Any, mask: np.ndarray, first: int, like: np.ndarray) -> Vector:
+    return (maximum(under, unused) - unused) & (0 - cast(load(mask, first), like.dtype.type))
 
 
 @inline
-def _any_at_zero(codes: np.ndarray, first: int, base: int) -> bool:
-    return smallest(view(load(codes, first) + (base + 1), np.uint32)) <= 1
+def _cut(data: np.ndarray, position: int, row: np.ndarray, mask: Any, fields: Any, codes: Any, room: Any) -> int:
+    """Fill a band's codes, and write the mantissa bits that they leave."""
+    grid, base, top, unused = I64(fields[SHIFT]), fields[BASE], fields[TOP], fields[STEP] >> ONE
+    for first in range(0, row.size, BLOCK):
+        rests, widths = room[0, : row.size - first], room[1]
+        for i in range(0, rests.size, WIDTH):
+            bits = load(row, first + i)
+            cells, under = cells_of(bits, grid, row)
+            width = _open_widths(under, unused, mask, first + i, row)
+            store(codes, first + i, minimum(view(cells - base, np.uint32), top))
+            store(widths, i, width)
+            store(rests, i, (bits >> unused) & ((1 << width) - 1))
+        position = write_fields(data, position, rests, widths)
+    return position
 
 
-@kernel
-def _write_depths(
-    data: np.ndarray, start: int, row: np.ndarray, mask: np.ndarray, fields: Any, codes: np.ndarray
-) -> int:
+@inline
+def _mend(data: np.ndarray, position: int, row: np.ndarray, mask: Any, fields: Any, codes: Any, room: Any) -> int:
+    """The reverse of `_cut`."""
+    grid, base, unused = I64(fields[SHIFT]), fields[BASE], fields[STEP] >> ONE
+    for first in range(0, row.size, BLOCK):
+        rests, widths = room[0, : row.size - first], room[1]
+        for i in range(0, rests.size, WIDTH):
+            lowest, under = _lowest_in(load(codes, first + i) + base, grid, row)
+            store(row, first + i, lowest)
+            store(widths, i, _open_widths(under, unused, mask, first + i, row))
+        position = read_fields(data, position, rests, widths)
+        for i in range(0, rests.size, WIDTH):
+            store(row, first + i, load(row, first + i) | (load(rests, i) & ((1 << load(widths, i)) - 1)) << unused)
+    return position
+
+
+@inline
+def _spans_zero(fields: np.ndarray) -> bool:
+    return -1 - I64(fields[TOP]) <= I64(fields[BASE]) <= 0
+
+
+@inline
+def _at_zero(codes: np.ndarray, mask: np.ndarray, first: int, base: int) -> Any:
+    """A bit for each coded cell from `first` on that is one of the two at zero."""
+    return packed(view(load(codes, first) + (base + 1), np.uint32) < 2) & packed(load(mask, first) != 0)
+
+
+@inline
+def _write_depths(data: np.ndarray, position: int, row: np.ndarray, mask: Any, fields: Any, codes: np.ndarray) -> int:
     """The exponents of the samples in the two cells at zero, as octaves under the highest that they can have."""
-    position, base, highest = U64(start), I64(fields[BASE]), fields[SHIFT] - mantissa_bits(row) - ONE
-    pending = unfinished(data, position)
+    base, highest, pending = I64(fields[BASE]), fields[SHIFT] - mantissa_bits(row) - ONE, unfinished(data, position)
     for first in range(0, row.size, WIDTH):
-        for i in range(first, first + WIDTH * _any_at_zero(codes, first, base)):
-            if mask[i] and -1 <= codes[i] + base <= 0:
-                exponent = low_bits(row[i], width_of(row) - 1) >> mantissa_bits(row)
-                depth = highest - exponent
-                field, width = (
-                    (ONE << depth, depth + ONE) if depth < DEEPEST else (exponent << DEEPEST, DEEPEST + EXPONENT_BITS)
-                )
-                position, pending = append(data, position, pending, field, width)
-    return I64(position)
+        cells = _at_zero(codes, mask, first, base)
+        while cells:
+            exponent = low_bits(row[U64(first) + trailing_zeros(cells)], width_of(row) - 1) >> mantissa_bits(row)
+            depth, cells = highest - exponent, cells & cells - ONE
+            field, width = (
+                (ONE << depth, depth + ONE) if depth < DEEPEST else (exponent << DEEPEST, DEEPEST + EXPONENT_BITS)
+            )
+            position, pending = append(data, position, pending, field, I64(width))
+    return position
+
+
+@inline
+def _read_depths(data: np.ndarray, position: int, row: np.ndarray, mask: Any, fields: Any, codes: np.ndarray) -> int:
+    base, highest = I64(fields[BASE]), fields[SHIFT] - mantissa_bits(row) - ONE
+    for first in range(0, row.size, WIDTH):
+        cells = _at_zero(codes, mask, first, base)
+        while cells:
+            word = peek(data, position)
+            depth = trailing_zeros(word)
+            exponent = highest - depth if depth < DEEPEST else low_bits(word >> DEEPEST, EXPONENT_BITS)
+            row[U64(first) + trailing_zeros(cells)] |= exponent << mantissa_bits(row)
+            position += I64(depth + ONE if depth < DEEPEST else DEEPEST + EXPONENT_BITS)
+            cells &= cells - ONE
+    return position
+
+
+@inline
+def _groom(row: np.ndarray, unused: Any) -> None:
+    """Set the `unused` low bits where the bit above them is set."""
+    for i in range(0, row.size, WIDTH):
+        above = load(row, i) & (ONE << unused)
+        store(row, i, load(row, i) | (above - (above >> unused)))
 
 
 @kernel
-def _read_depths(
-    data: np.ndarray, start: int, codes: np.ndarray, mask: np.ndarray, fields: Any, row: np.ndarray
-) -> int:
-    position, base, highest = U64(start), I64(fields[BASE]), fields[SHIFT] - mantissa_bits(row) - ONE
-    for first in range(0, row.size, WIDTH):
-        for i in range(first, first + WIDTH * _any_at_zero(codes, first, base)):
-            if mask[i] and -1 <= codes[i] + base <= 0:
-                word = peek(data, position)
-                depth = trailing_zeros(word)
-                exponent = highest - depth if depth < DEEPEST else low_bits(word >> DEEPEST, EXPONENT_BITS)
-                row[i] |= exponent << mantissa_bits(row)
-                position += depth + ONE if depth < DEEPEST else DEEPEST + EXPONENT_BITS
-    return I64(position)
+def _write(data: np.ndarray, position: int, bands: np.ndarray, bits: np.ndarray, coding: Coding, room: Any) -> int:
+    for z in bands:
+        row, mask, fields, codes = bits[z], coding.masks[coding.mask_of[z]], coding.head[z], coding.codes[z]
+        position = _cut(data, position, row, mask, fields, codes, room)
+        if _spans_zero(fields):
+            position = _write_depths(data, position, row, mask, fields, codes)
+    return position
 
 
-def write(side: SideWriter, row: np.ndarray, mask: np.ndarray, fields: np.ndarray, codes: np.ndarray) -> None:
-    """Fill a band's codes from the bits of its samples, and send the rest."""
-    side.run(_cut, 8 * row.nbytes, row, mask, fields, codes)
-    _, base, top, *_ = fields.view(np.int64).tolist()
-    if -1 - top <= base <= 0:
-        side.run(_write_depths, int(DEEPEST + EXPONENT_BITS) * row.size, row, mask, fields, codes)
+@kernel
+def _read(data: np.ndarray, position: int, bands: np.ndarray, bits: np.ndarray, coding: Coding, room: Any) -> int:
+    for z in bands:
+        row, mask, fields, codes = bits[z], coding.masks[coding.mask_of[z]], coding.head[z], coding.codes[z]
+        position = _mend(data, position, row, mask, fields, codes, room)
+        if _spans_zero(fields):
+            position = _read_depths(data, position, row, mask, fields, codes)
+        if fields[STEP] & ONE:
+            _groom(row, fields[STEP] >> ONE)
+    return position
 
 
-def read(side: SideReader, layout: Layout, codes: np.ndarray, mask: np.ndarray, fields: Any, row: np.ndarray) -> None:
-    _, base, top, step, grid, *_ = fields.view(np.int64).tolist()
-    unused, copied = divmod(step, 2)
-    require(-(1 << CELL_BITS) <= base < base + top < 1 << CELL_BITS)
-    require(0 <= unused <= layout.mantissa < grid < 1 << 12)
-    side.run(_mend, codes, mask, fields, row)
-    if -1 - top <= base <= 0:
-        side.run(_read_depths, codes, mask, fields, row)
-    if copied:
-        row |= (row >> unused & 1) * row.dtype.type((1 << unused) - 1)
+def write(side: SideWriter, bits: np.ndarray, coding: Coding) -> None:
+    """Fill the codes of the bands of this form, and send the rest of their samples."""
+    most_bits = 8 * bits[0].nbytes + int(DEEPEST + EXPONENT_BITS) * bits.shape[1]
+    side.each(_write, most_bits, (coding.head[:, FORM] == GRID).nonzero()[0], bits, coding, new_room(bits))
+
+
+def read(side: SideReader, bits: np.ndarray, layout: Layout, coding: Coding) -> None:
+    bands = (coding.head[:, FORM] == GRID).nonzero()[0]
+    if len(bands):
+        fields = coding.head[bands].view(np.int64)
+        least, most = fields.min(0).tolist(), fields.max(0).tolist()
+        require(least[BASE] >= -(1 << CELL_BITS) and (fields[:, BASE] < (1 << CELL_BITS) - fields[:, TOP]).all())
+        require(least[TOP] > 0 and least[STEP] >= 0 and most[STEP] // 2 <= layout.mantissa < least[SHIFT])
+        require(most[SHIFT] < 1 << 12)
+        side.run(_read, bands, bits, coding, new_room(bits))

@@ -1,18 +1,18 @@
-"""The head of a segment's side bytes: a uint64 array with a row for each field and a column for each band."""
+"""The head of a segment's side bytes: a uint64 array with a row for each band and a column for each field."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.jit import kernel
 from cubezip.prepare.bits import U64
-from cubezip.prepare.side import SideReader, SideWriter, unzigzag, zigzag
+from cubezip.prepare.lists import LONGEST, read_lists, unzigzag, write_lists, zigzag
+from cubezip.prepare.side import SideReader, SideWriter
 
 CODE_BITS = 21
 MAX_TOP = (1 << CODE_BITS) - 1
 FLAGS = 3  # values that a band can flag
 
-# What BASE, STEP and SHIFT mean depends on the FORM. FLAGGED is the first of FLAGS rows.
+# What BASE, STEP and SHIFT mean depends on the FORM. FLAGGED is the first of FLAGS columns.
 FORM, BASE, TOP, STEP, SHIFT, TABLED, PATTERN, FLAGGED = range(8)
 FIELDS = FLAGGED + FLAGS
 KEYS, LATTICE, GRID = range(3)  # the forms
@@ -26,26 +26,29 @@ class Bands(NamedTuple):
     mask_of: np.ndarray  # int32 (n,): each band's row of `masks`
 
 
-@kernel
-def _changes(head: np.ndarray, last: np.ndarray, out: np.ndarray, undo: bool) -> None:
-    for field in range(FIELDS):
-        for z in range(head.shape[1]):
-            out[field, z] = last[field] + unzigzag(head[field, z]) if undo else zigzag(head[field, z] - last[field])
-            last[field] = out[field, z] if undo else head[field, z]
+class Coding(NamedTuple):
+    """A segment as the kernels of this package see it, but for its samples."""
+
+    head: np.ndarray
+    codes: np.ndarray  # int32 (n, cells)
+    masks: np.ndarray
+    mask_of: np.ndarray
 
 
 class Heads:
     """Sends each field as its change from the band before, which may be in the segment before."""
 
     def __init__(self) -> None:
-        self.last = np.zeros(FIELDS, U64)
+        self._last = np.zeros((1, FIELDS), U64)
 
     def write(self, side: SideWriter, head: np.ndarray) -> None:
-        changes = np.empty_like(head)
-        _changes(head, self.last, changes, False)
-        side.lists(changes)
+        changes = zigzag(head - np.concatenate([self._last, head[:-1]]))
+        side.run(write_lists, LONGEST * head.size, changes.ravel(), FIELDS)
+        self._last = head[-1:]
 
     def read(self, side: SideReader, bands: int) -> np.ndarray:
-        head = side.lists(FIELDS, bands)
-        _changes(head, self.last, head, True)
+        changes = np.empty((bands, FIELDS), U64)
+        side.run(read_lists, changes.ravel(), FIELDS)
+        head = np.add.accumulate(unzigzag(changes)) + self._last
+        self._last = head[-1:]
         return head

@@ -1,7 +1,6 @@
 """Samples of any type as *keys*: unsigned integers of the same width that sort as the samples do.
 
-Kernels read and write *words*, which are keys but for the top bit: `key = word ^ flip`. An integer is its own word, so
-signed and unsigned samples share their kernels and need no copy. Differences are the same in both.
+Kernels take the samples' bits and a `Layout`, so all types of one width share their machine code.
 """
 
 import math
@@ -10,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cubezip.jit import inline, kernel
-from cubezip.prepare.bits import I64, ONE, U64, ZERO, low_bits, width_of
+from cubezip.lanes import Vector, load, store
+from cubezip.prepare.bits import I64, ONE, U64
+from cubezip.prepare.machine import low_bits, width_of
 
 
 class Layout(NamedTuple):
@@ -28,42 +29,42 @@ class Layout(NamedTuple):
     def word(self) -> np.dtype:
         return np.dtype(f"u{self.width // 8}")
 
-    @property
-    def flip(self) -> int:
-        return self.signed << (self.width - 1)
-
 
 @inline
 def flip_of(layout: Layout) -> Any:
+    """The key of zero."""
     return U64(layout.signed) << U64(layout.width - 1)
 
 
 @inline
-def mirrored(bits: Any, sign: Any) -> Any:
-    """A float's bits as its word, and the reverse: under a set sign the other bits are inverted."""
-    return bits ^ (sign - ONE if bits & sign else ZERO)
+def _inverted(negative: Vector, layout: Layout, like: np.ndarray) -> Vector:
+    """The bits in which a sample and its key differ, given lanes whose top bit is the sample's sign."""
+    return (negative >> width_of(like) - 1) & -I64(layout.mantissa > 0) | flip_of(layout)
 
 
-@kernel
-def mirror(source: np.ndarray, target: np.ndarray) -> None:
-    """`mirrored` from one flat array to another."""
-    narrow = source.dtype.type
-    sign = narrow(ONE << U64(width_of(source) - 1))
-    for i in range(source.size):
-        target[i] = narrow(mirrored(source[i], sign))
+@inline
+def load_keys(row: np.ndarray, first: int, layout: Layout) -> Vector:
+    """`load` from samples' bits, as keys."""
+    bits = load(row, first)
+    return bits ^ _inverted(bits, layout, row)
+
+
+@inline
+def store_keys(row: np.ndarray, first: int, keys: Vector, layout: Layout) -> None:
+    store(row, first, keys ^ _inverted(keys ^ -1, layout, row))
 
 
 @inline
 def key_of(bits: Any, layout: Layout) -> Any:
-    """The key of a float with these bits."""
-    return mirrored(U64(bits), flip_of(layout)) ^ flip_of(layout)
+    flip = flip_of(layout)
+    return U64(bits) ^ (flip | flip - ONE if layout.mantissa and U64(bits) & flip else flip)
 
 
 @inline
 def sample_of(key: Any, layout: Layout) -> Any:
     """The bits of the sample with this key."""
-    word = key ^ flip_of(layout)
-    return mirrored(word, flip_of(layout)) if layout.mantissa else word
+    flip = flip_of(layout)
+    return key ^ (flip | flip - ONE if layout.mantissa and not key & flip else flip)
 
 
 @inline
@@ -81,7 +82,7 @@ def bias_of(layout: Layout) -> int:
 def level(key: Any, layout: Layout) -> float:
     """About what a key stands for, for the encoder's choices: infinite for a NaN, and zero for a subnormal."""
     if layout.mantissa == 0:
-        return float(I64(key - flip_of(layout))) if layout.signed else float(key)
+        return np.float64(I64(key - flip_of(layout))) if layout.signed else np.float64(key)
     magnitude = low_bits(key if key & flip_of(layout) else ~key, layout.width - 1)
     exponent = I64(magnitude >> U64(layout.mantissa))
     widened = (magnitude << U64(52 - layout.mantissa)) + (U64(1023 - bias_of(layout)) << U64(52))

@@ -4,156 +4,216 @@ Corrections are differences of bit patterns. Those that depend on `k` alone, as 
 as long as the line stays, so a line that is not quite the original formula costs little. The rest are sent by cell.
 """
 
-import struct
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cubezip.jit import allocating_kernel, inline, kernel
-from cubezip.prepare.bits import I64
-from cubezip.prepare.head import BASE, TOP
-from cubezip.prepare.side import NOTHING, SideReader, SideWriter, require
+from cubezip.jit import inline, kernel
+from cubezip.lanes import WIDTH, Vector, cast, gather, load, store, view, where
+from cubezip.prepare.bits import I64, ONE, U64, ZERO, peek_wide, put
+from cubezip.prepare.head import BASE, FORM, LATTICE, TABLED, TOP, Coding
+from cubezip.prepare.keys import Layout
+from cubezip.prepare.line import KINDS, Line, is_valid, nearest, points
+from cubezip.prepare.lists import DAMAGED, SPARSE_BITS, read_number, read_sparse, write_number, write_sparse
+from cubezip.prepare.machine import bit_count, clear, packed, trailing_zeros, width_of
+from cubezip.prepare.side import SideReader, SideWriter, require
+from cubezip.prepare.table import load_codes
 
-PAIR = struct.Struct("<dd")
 REACH = 1 << 30  # |k| stays under this
-LIMIT = 2.0**90  # a gain or a non-zero offset lies between this and its inverse, so no step is subnormal or infinite
 MEMORY = 1 << 16  # points share a remembered correction when this far apart
 FEW_MISSES, REST = 64, 7  # after a band with more errors that do not depend on the point, so many are not examined
-SMALLEST = 2.0**-126  # a point nearer to zero is zero, since it would be a subnormal float32
+FIRST, END, RESTING = range(3)
 
 
-class Line(NamedTuple):
-    """Point `k` is `k * gain + offset`, or `k / gain + offset`, in float64, then rounded to the samples' type."""
+class State(NamedTuple):
+    """What lasts from band to band."""
 
-    gain: float
-    offset: float
-    divides: bool
-    single: bool  # rounded to float32 on the way
+    line: np.ndarray  # the fields of a `Line`, as float64; kind 0 is no line yet
+    memory: np.ndarray
+    marks: np.ndarray  # the memory is zero outside FIRST..END; and the encoder's count of RESTING bands
 
-    @property
-    def is_valid(self) -> bool:
-        return 1 / LIMIT <= self.gain <= LIMIT and (self.offset == 0 or 1 / LIMIT <= abs(self.offset) <= LIMIT)
 
-    @property
-    def step(self) -> float:
-        return 1 / self.gain if self.divides else self.gain
+class Room(NamedTuple):
+    """The encoder's working arrays."""
+
+    errors: np.ndarray  # by cell
+    winners: np.ndarray  # by code
+    leads: np.ndarray  # by code
+    pairs: np.ndarray
 
 
 @inline
-def _rounded(value: float, single: bool) -> float:
-    value = 0.0 if abs(value) < SMALLEST else value
-    return np.float64(np.float32(value)) if single else value
+def _line_of(state: State) -> Line:
+    return Line(I64(state.line[0]), state.line[1], state.line[2])
 
 
-@kernel
-def points(codes: np.ndarray, base: int, line: Line, out: np.ndarray) -> None:
-    if line.divides:
-        for i in range(codes.size):
-            out[i] = _rounded(np.float64(np.int32(codes[i] + base)) / line.gain + line.offset, line.single)
-    else:
-        for i in range(codes.size):
-            out[i] = _rounded(np.float64(np.int32(codes[i] + base)) * line.gain + line.offset, line.single)
+@inline
+def _start_line(state: State, line: Line) -> None:
+    state.line[0], state.line[1], state.line[2] = line
+    clear(state.memory[state.marks[FIRST] : state.marks[END]])
+    state.marks[FIRST], state.marks[END] = MEMORY, 0
 
 
-@kernel
-def nearest(row: np.ndarray, offset: float, step: float, base: int, top: int, codes: np.ndarray) -> None:
-    """The code of the point nearest to each sample; any code for a NaN."""
-    scale, shift = 1 / step, 0.5 - base
-    for i in range(row.size):
-        place = (row[i] - offset) * scale + shift
-        place = place if place > 0 else 0.0
-        codes[i] = np.int32(place if place < top else np.float64(top))
+@inline
+def _remember(state: State, base: int, pairs: np.ndarray) -> None:
+    for i in range(0, pairs.size, 2):
+        place = base + I64(pairs[i]) & MEMORY - 1
+        state.memory[place] += pairs[i + 1]
+        state.marks[FIRST], state.marks[END] = min(state.marks[FIRST], place), max(state.marks[END], place + 1)
 
 
-@kernel
-def _recall(codes: np.ndarray, base: int, memory: np.ndarray, bits: np.ndarray) -> None:
-    for i in range(codes.size):
-        bits[i] += memory[np.uint16(codes[i] + base)]
+@inline
+def _guesses(ks: Vector, line: Line, memory: np.ndarray, remembers: bool, like: np.ndarray) -> Vector:
+    """The bits of the samples at these points, but for their cells' corrections. `like` is an array of such samples."""
+    bits = view(cast(points(ks, line), like.dtype.type), memory.dtype.type)
+    return bits + gather(memory, 0, ks & MEMORY - 1) if remembers else bits
 
 
-@kernel
-def _subtract(bits: np.ndarray, mask: np.ndarray, guesses: np.ndarray) -> int:
-    """Turn `guesses` into their corrections, zero where masked, and count the others."""
-    narrow, count = bits.dtype.type, np.int32(0)
-    for i in range(bits.size):
-        guesses[i] = narrow(narrow(bits[i] - guesses[i]) * mask[i])
-        count = np.int32(count + (guesses[i] != 0))
-    return I64(count)
+@inline
+def _place(row: np.ndarray, mask: np.ndarray, fields: Any, state: State, codes: np.ndarray, errors: np.ndarray) -> int:
+    """Fill a band's codes, and the errors of their guesses, which are zero where masked. Counts the other errors."""
+    line, remembers, base, top = _line_of(state), state.marks[END] > 0, I64(fields[BASE]), I64(fields[TOP])
+    misses = 0
+    for i in range(0, row.size, WIDTH):
+        chosen = nearest(cast(load(row, i), np.float64), line, base, top)
+        error = view(load(row, i), errors.dtype.type) - _guesses(chosen + base, line, state.memory, remembers, row)
+        error = where(load(mask, i) != 0, error, 0)
+        store(codes, i, chosen)
+        store(errors, i, error)
+        misses += bit_count(packed(error != 0))
+    return misses
 
 
-@allocating_kernel
-def _vote(codes: np.ndarray, mask: np.ndarray, errors: np.ndarray, least: int, winners: np.ndarray) -> int:
-    """Find each code's majority error, if it leads by `least` cells, and return how many cells have another."""
-    leads, misses = np.zeros(winners.size, np.int32), 0
+@inline
+def _vote(codes: np.ndarray, mask: np.ndarray, least: int, size: int, room: Room) -> int:
+    """Find each code's majority error, if it leads by `least` cells, and count the codes for which it is not zero."""
+    winners, leads, count = room.winners[:size], room.leads[:size], 0
+    clear(leads)
     for i in range(codes.size):
         if mask[i]:
-            code = np.uint32(codes[i])
-            winner = winners[code] if leads[code] else errors[i]
-            winners[code], leads[code] = winner, leads[code] + (1 if winner == errors[i] else -1)
-    for i in range(winners.size):
-        winners[i] *= leads[i] >= least
-    for i in range(codes.size):
-        misses += mask[i] & (winners[np.uint32(codes[i])] != errors[i])
-    return misses
+            code, error = np.uint32(codes[i]), room.errors[i]
+            lead, last = leads[code], winners[code]
+            winner = last if lead else error
+            winners[code], leads[code] = winner, lead + 2 * (winner == error) - 1
+    for code in range(size):
+        winners[code] *= leads[code] >= least
+        count += winners[code] != 0
+    return count
+
+
+@inline
+def _correct(codes: np.ndarray, mask: np.ndarray, room: Room, sign: int) -> int:
+    """Add the winners to the errors, or take them off, and count the errors that are left."""
+    left = 0
+    for i in range(0, codes.size, WIDTH):
+        error = where(load(mask, i) != 0, load(room.errors, i) + gather(room.winners, 0, load(codes, i)) * sign, 0)
+        store(room.errors, i, error)
+        left += bit_count(packed(error != 0))
+    return left
+
+
+@inline
+def _pair(values: np.ndarray, pairs: np.ndarray) -> None:
+    """Fill `pairs` for `write_sparse` with the first values that are not zero."""
+    unused, size, first = 64 - width_of(values), 0, 0
+    while size < pairs.size:
+        places = packed(load(values, first) != 0)
+        while places and size < pairs.size:
+            place, places = first + I64(trailing_zeros(places)), places & places - ONE
+            pairs[size], pairs[size + 1], size = place, I64(values[place]) << unused >> unused, size + 2
+        first += WIDTH
+
+
+@inline
+def _write_line(data: np.ndarray, position: int, line: Line, state: State) -> int:
+    if line == _line_of(state):
+        return write_number(data, position, I64(0))
+    _start_line(state, line)
+    position = write_number(data, position, line.kind)
+    for number in (line.gain, line.offset):
+        position = put(data, position, np.float64(number).view(U64), I64(64))
+    return position
+
+
+@kernel
+def _write(
+    data: np.ndarray, position: int, bands: Any, line: Line, samples: Any, coding: Coding, state: State, room: Room
+) -> int:
+    for z in bands:
+        mask, fields, codes = coding.masks[coding.mask_of[z]], coding.head[z], coding.codes[z]
+        position = _write_line(data, position, line, state)
+        misses, changes = _place(samples[z], mask, fields, state, codes, room.errors), 0
+        state.marks[RESTING] -= 1
+        if misses and fields[TOP] < MEMORY and state.marks[RESTING] < 0:
+            least = 1 if 16 * misses > codes.size or state.marks[END] else 2
+            winners = _vote(codes, mask, least, I64(fields[TOP]) + 1, room)
+            left = _correct(codes, mask, room, I64(-1))
+            if 2 * left + 0.7 * winners < misses:  # places among codes are cheaper, and last
+                misses, changes = left, winners
+            else:
+                _correct(codes, mask, room, I64(1))
+                state.marks[RESTING] = REST if misses > FEW_MISSES else 0
+        for values, count, lasting in ((room.winners, changes, True), (room.errors, misses, False)):
+            pairs = room.pairs[: 2 * count]
+            _pair(values, pairs)
+            if lasting:
+                _remember(state, I64(fields[BASE]), pairs)
+            position = write_sparse(data, position, pairs)
+    return position
+
+
+@inline
+def _read_line(data: np.ndarray, position: int, state: State) -> int:
+    kind, position = read_number(data, position, I64(KINDS))
+    if kind:
+        gain, offset = peek_wide(data, position, I64(64)), peek_wide(data, position + 64, I64(64))
+        _start_line(state, Line(kind, U64(gain).view(np.float64), U64(offset).view(np.float64)))
+        position += 128
+    return position if is_valid(_line_of(state)) else DAMAGED
+
+
+@kernel
+def _read(
+    data: np.ndarray, position: int, bands: Any, samples: Any, bits: Any, coding: Coding, state: State, room: Any
+) -> int:
+    for z in bands:
+        row, codes, fields = bits[z], coding.codes[z], coding.head[z]
+        base, tabled = I64(fields[BASE]), fields[TABLED] != ZERO
+        position = _read_line(data, position, state)
+        if not (-REACH < base < REACH and fields[TOP]):
+            return DAMAGED
+        changes, position = read_sparse(data, position, I64(MEMORY), room)
+        _remember(state, base, changes)
+        line, remembers = _line_of(state), state.marks[END] > 0
+        for i in range(0, row.size, WIDTH):
+            ks = load_codes(codes, row, i, tabled, np.int32) + base
+            store(row, i, _guesses(ks, line, state.memory, remembers, samples))
+        errors, position = read_sparse(data, position, row.size, room)
+        for i in range(0, errors.size, 2):
+            row[errors[i]] += errors[i + 1]
+    return position
 
 
 class Lattice:
     """The current line and its remembered corrections, on either side."""
 
-    def __init__(self, dtype: np.dtype) -> None:
-        self.line: Line | None = None
-        self.word, self.signed = np.dtype(f"u{dtype.itemsize}"), np.dtype(f"i{dtype.itemsize}")
-        self.memory = np.zeros(0, self.word)  # empty until there is something to remember
-        self.rest = 0  # bands for which the encoder takes it that errors do not depend on the point
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
 
-    def _remember(self, base: int, codes: np.ndarray, changes: np.ndarray) -> None:
-        if codes.size:
-            self.memory = self.memory if self.memory.size else np.zeros(MEMORY, self.word)
-            self.memory[(base + codes) % MEMORY] += changes.astype(self.word)
+    @cached_property
+    def _state(self) -> State:
+        return State(np.zeros(3), np.zeros(MEMORY, self._layout.word), np.array([MEMORY, 0, 0]))
 
-    def _guess(self, codes: np.ndarray, base: int, out: np.ndarray) -> None:
-        assert self.line
-        points(codes, base, self.line, out)
-        if self.memory.size:
-            _recall(codes, base, self.memory, out.view(self.word))
+    def write(self, side: SideWriter, line: Line, bands: np.ndarray, samples: np.ndarray, coding: Coding) -> None:
+        """Fill the codes of bands that lie on a line, and send what it takes to get the samples back from them."""
+        cells, word = samples.shape[1], self._layout.word
+        room = Room(np.empty(cells, word), np.empty(MEMORY, word), np.empty(MEMORY, np.int32), np.empty(2 * cells, U64))
+        side.each(_write, 2 * SPARSE_BITS * cells, bands, line, samples, coding, self._state, room)
 
-    def _errors(self, row: np.ndarray, mask: np.ndarray, base: int, codes: np.ndarray) -> tuple[np.ndarray, int]:
-        errors = np.empty_like(row)
-        self._guess(codes, base, errors)
-        return errors.view(self.signed), _subtract(row.view(self.word), mask, errors.view(self.word))
-
-    def write(self, side: SideWriter, line: Line, row: np.ndarray, mask: Any, fields: Any, codes: np.ndarray) -> None:
-        """Fill a band's codes, and send what it takes to get the samples back from them."""
-        base, top = int(fields.view(np.int64)[BASE]), int(fields[TOP])
-        side.number(0 if line == self.line else 1 + line.divides + 2 * line.single)
-        if line != self.line:
-            side.field(int.from_bytes(PAIR.pack(line.gain, line.offset), "little"), 128)
-            self.line, self.memory = line, self.memory[:0]
-        nearest(row, line.offset, line.step, base, top, codes)
-        errors, misses = self._errors(row, mask, base, codes)
-        changed, changes, self.rest = NOTHING, NOTHING, self.rest - 1
-        if misses and top < MEMORY and self.rest < 0:
-            winners = np.zeros(top + 1, self.signed)
-            left = _vote(codes, mask, errors, 1 if 16 * misses > row.size or self.memory.size else 2, winners)
-            if 2 * left + 0.7 * np.count_nonzero(winners) < misses:  # places among codes are cheaper, and last
-                changed = np.flatnonzero(winners != 0)
-                changes = winners[changed].astype(np.int64)
-                self._remember(base, changed, changes)
-                errors, misses = self._errors(row, mask, base, codes)
-            elif misses > FEW_MISSES:
-                self.rest = REST
-        side.sparse(changed, changes)
-        cells = np.flatnonzero(errors != 0) if misses else NOTHING
-        side.sparse(cells, errors[cells].astype(np.int64))
-
-    def read(self, side: SideReader, codes: np.ndarray, fields: np.ndarray, row: np.ndarray) -> None:
-        base = int(fields.view(np.int64)[BASE])
-        if kind := side.number(4):
-            gain, offset = PAIR.unpack(side.field(128).to_bytes(16, "little"))
-            self.line, self.memory = Line(gain, offset, kind % 2 == 0, kind > 2), self.memory[:0]
-        require(self.line is not None and self.line.is_valid and abs(base) < REACH and fields[TOP] > 0)
-        self._remember(base, *side.sparse(MEMORY, row.size))
-        self._guess(codes, base, row)
-        cells, errors = side.sparse(row.size, row.size)
-        if cells.size:
-            row.view(self.word)[cells] += errors.astype(self.word)
+    def read(self, side: SideReader, samples: np.ndarray, coding: Coding) -> None:
+        bands = (coding.head[:, FORM] == LATTICE).nonzero()[0]
+        if len(bands):
+            require(self._layout.width > 16)
+            bits, room = samples.view(self._layout.word), np.empty(2 * samples.shape[1], U64)
+            side.run(_read, bands, samples, bits, coding, self._state, room)

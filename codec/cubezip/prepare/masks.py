@@ -4,150 +4,178 @@ A *pattern* gives each cell a kind: coded, one of the band's flagged values, or 
 Bands in a row that have the same pattern share it, across segments too, so a border is sent once a tile.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cubezip.jit import kernel
-from cubezip.lanes import WIDTH, load, splat, store, where
-from cubezip.prepare import runs
-from cubezip.prepare.bits import I64, U64, append_wide, peek_wide, unfinished, union, width_of
+from cubezip.jit import inline, kernel
+from cubezip.lanes import WIDTH, load, store, where
+from cubezip.prepare.bits import I64, ONE, U64, ZERO, peek, peek_wide, put
 from cubezip.prepare.head import FLAGGED, FLAGS, PATTERN
-from cubezip.prepare.keys import Layout, flip_of, sample_of
+from cubezip.prepare.keys import Layout, load_keys, sample_of
+from cubezip.prepare.lists import LONGEST
+from cubezip.prepare.machine import low_bits, packed, plane_of, trailing_zeros, unpacked, width_of
 from cubezip.prepare.ranges import COUNT, HIGH, KEY, LOW, MASKED
+from cubezip.prepare.runs import REFERENCES, read_plane, write_plane
 from cubezip.prepare.side import SideReader, SideWriter
 
-LOOSE = FLAGS + 1  # kind 0 is coded, and kind j holds flagged value j - 1
+CODED, LOOSE = 0, FLAGS + 1  # kind j in between holds flagged value j - 1
+KINDS = LOOSE + 1
 UNMASKED, SAME, NEW = range(3)  # what a band says of its pattern
+LIVE, CARRIED = 0, 1  # the patterns that a segment starts with: no mask, and the last of the segments before
+
+
+class Store(NamedTuple):
+    """A segment's patterns."""
+
+    planes: np.ndarray  # uint32 [pattern, kind, word]
+    present: np.ndarray  # by pattern: bit j - 1 says that kind j occurs. The planes of other kinds mean nothing
+    of: np.ndarray  # int32: each band's pattern
+
+
+@inline
+def _classify(row: np.ndarray, layout: Layout, band: np.ndarray, live: np.ndarray, planes: np.ndarray) -> int:
+    """Fill the planes of the masked kinds, and return which occur."""
+    low, span, present = band[LOW], band[HIGH] - band[LOW], 0
+    for word in range(live.size):
+        planes[LOOSE, word] = packed(load_keys(row, word * WIDTH, layout) - low > span) & live[word]
+    for flag in range(FLAGS):
+        bits = sample_of(band[KEY + flag], layout)
+        for word in range(live.size if band[COUNT + flag] else 0):
+            cells = packed(load(row, word * WIDTH) == bits) & live[word]
+            planes[flag + 1, word], present = cells, present | (cells != ZERO) << flag
+            planes[LOOSE, word] &= ~cells
+    for word in range(live.size):
+        present |= (planes[LOOSE, word] != 0) << FLAGS
+    return present
+
+
+@inline
+def _same(planes: np.ndarray, others: np.ndarray, present: int) -> bool:
+    for kind in range(1, KINDS):
+        for word in range(planes.shape[1] if present >> kind - 1 & 1 else 0):
+            if planes[kind, word] != others[kind, word]:
+                return False
+    return True
 
 
 @kernel
-def _classify(
-    words: np.ndarray, layout: Layout, live: np.ndarray, found: Any, head: Any, kinds: np.ndarray, present: Any
-) -> int:
-    """Append the new patterns to `kinds`, after the last one sent, and their kinds to `present`; count them."""
-    flip, last = flip_of(layout), 0
-    for z in range(len(words)):
-        if not found[z, MASKED]:
-            continue
-        row, band, new, old = words[z], found[z], kinds[last + 1], kinds[last]
-        low, span = band[LOW] ^ flip, band[HIGH] - band[LOW]
-        differs = seen = splat(np.uint8(0))
-        for i in range(0, row.size, WIDTH):
-            cells = load(row, i)
-            kind = where(cells - low > span, splat(np.uint8(LOOSE)), 0)
-            for flag in range(FLAGS):
-                kind = where(cells == band[KEY + flag] ^ flip, flag + 1, kind) if band[COUNT + flag] else kind
-            kind &= 0 - load(live, i)
-            store(new, i, kind)
-            differs, seen = differs | (kind ^ load(old, i)), seen | where(kind > 2, (kind - 2) << 2, kind)
-        present[last] = union(seen)  # kinds 1, 2, 3 and 4 have set bits 0, 1, 2 and 3
-        head[PATTERN, z] = UNMASKED if not present[last] else NEW if union(differs) else SAME
-        last += head[PATTERN, z] == NEW
-    return last
+def _find(bits: np.ndarray, layout: Layout, found: np.ndarray, head: np.ndarray, patterns: Store) -> int:
+    """Give each band its pattern, and return the number of patterns."""
+    (planes, present, of), last = patterns, CARRIED
+    for z in range(len(bits)):
+        kinds = _classify(bits[z], layout, found[z], planes[LIVE, CODED], planes[last + 1]) if found[z, MASKED] else 0
+        if kinds:
+            new = kinds != present[last] or not _same(planes[last + 1], planes[last], kinds)
+            last += new
+            head[z, PATTERN], present[last], of[z] = NEW if new else SAME, kinds, last
+    return last + 1
 
 
 @kernel
-def _write_loose(data: np.ndarray, start: int, row: np.ndarray, cells: np.ndarray) -> int:
-    position = U64(start)
-    pending = unfinished(data, position)
-    for i in range(cells.size):
-        position, pending = append_wide(data, position, pending, U64(row[cells[i]]), U64(width_of(row)))
-    return I64(position)
+def _write_patterns(data: np.ndarray, position: int, new: Any, patterns: Store, references: Any, runs: Any) -> int:
+    for pattern in new:
+        planes, present = patterns.planes[pattern], patterns.present[pattern]
+        position = put(data, position, U64(present), I64(LOOSE))
+        for kind in range(1, KINDS):
+            if present >> kind - 1 & 1:
+                position = write_plane(data, position, planes[kind], references[kind], planes[CODED], runs)
+    return position
 
 
 @kernel
-def _read_loose(data: np.ndarray, start: int, row: np.ndarray, cells: np.ndarray) -> int:
-    width = width_of(row)
-    for i in range(cells.size):
-        row[cells[i]] = peek_wide(data, U64(start + i * width), U64(width))
-    return start + cells.size * width
+def _read_patterns(data: np.ndarray, position: int, new: Any, patterns: Store, references: Any, runs: Any) -> int:
+    for pattern in new:
+        planes, present = patterns.planes[pattern], I64(low_bits(peek(data, position), LOOSE))
+        patterns.present[pattern], position = present, position + LOOSE
+        for kind in range(1, KINDS):
+            if present >> kind - 1 & 1:
+                position = read_plane(data, position, planes[kind], references[kind], planes[CODED], runs)
+    return position
 
 
 @kernel
-def _restore_flagged(
-    kinds: np.ndarray, present: np.ndarray, of: np.ndarray, layout: Layout, head: Any, words: Any
-) -> None:
-    for z in range(len(words)):
-        row, pattern = words[z], kinds[of[z]]
-        for flag in range(FLAGS if of[z] >= 0 else 0):
-            bits = sample_of(head[FLAGGED + flag, z], layout)
-            for i in range(0, row.size if present[of[z]] >> flag & 1 else 0, WIDTH):
-                store(row, i, where(load(pattern, i) == flag + 1, bits, load(row, i)))
+def _write_loose(data: np.ndarray, position: int, bands: np.ndarray, patterns: Store, bits: np.ndarray) -> int:
+    for z in bands:
+        plane = patterns.planes[patterns.of[z], LOOSE]
+        for word in range(plane.size):
+            cells = U64(plane[word])
+            while cells:
+                sample, cells = bits[z, word * WIDTH + I64(trailing_zeros(cells))], cells & cells - ONE
+                position = put(data, position, U64(sample), width_of(bits))
+    return position
+
+
+@kernel
+def _restore(data: np.ndarray, position: int, patterns: Store, layout: Layout, head: np.ndarray, bits: Any) -> int:
+    for z in range(len(bits)):
+        row, planes, present = bits[z], patterns.planes[patterns.of[z]], patterns.present[patterns.of[z]]
+        for flag in range(FLAGS):
+            flagged = sample_of(head[z, FLAGGED + flag], layout)
+            for word in range(planes.shape[1] if present >> flag & 1 else 0):
+                store(row, word * WIDTH, where(unpacked(planes[flag + 1, word]), flagged, load(row, word * WIDTH)))
+        for word in range(planes.shape[1] if present >> FLAGS else 0):
+            cells = U64(planes[LOOSE, word])
+            while cells:
+                row[word * WIDTH + I64(trailing_zeros(cells))] = peek_wide(data, position, width_of(row))
+                position, cells = position + width_of(row), cells & cells - ONE
+    return position
 
 
 class Patterns:
     """The patterns of one segment at a time, on either side."""
 
     def __init__(self, live: np.ndarray) -> None:
-        self.live = live
-        self.references = np.zeros((LOOSE + 1, runs.REFERENCES, live.size // 8), U64)  # by kind
-        self.kinds = np.zeros((1, live.size), np.uint8)  # row 0 is the last pattern of the earlier segments
-        self.present = [0]  # by pattern: bit j - 1 says that kind j occurs
-        self.of: np.ndarray | None = None  # by band: its row of `kinds`, or -1; None if no band is masked
+        self._live, self.live_plane = live, plane_of(live)
+        self._references = np.zeros((KINDS, REFERENCES, self.live_plane.size), np.uint32)
+        self._carried = self._references[:, 0], 0  # planes and kinds; these are empty
+        self._store: Store | None = None  # None if no band of the segment is masked
 
-    def _start(self, room: int) -> None:
-        last, self.present = self.kinds[-1:], self.present[-1:]
-        self.kinds = np.empty((room + 1, self.live.size), np.uint8) if room else last
-        if room:
-            self.kinds[:1] = last
+    def _new_store(self, of: np.ndarray, room: int) -> Store:
+        planes = np.empty((CARRIED + 1 + room, KINDS, self.live_plane.size), np.uint32)
+        present = np.zeros(len(planes), np.int64)
+        planes[:, CODED] = self.live_plane
+        if self._carried[1]:
+            planes[CARRIED], present[CARRIED] = self._carried
+        return Store(planes, present, of)
 
-    def _masks(self, uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The segment's masks, and each band's row of them."""
-        if not np.count_nonzero(uses):
-            self.of = None
-            return self.live[None], np.zeros(uses.size, np.int32)
-        self.of = np.add.accumulate(uses == NEW, dtype=np.int32)
-        self.of[uses == UNMASKED] = -1
-        unused = int(0 not in self.of)
-        masks = np.empty((len(self.kinds) + 1 - unused, self.live.size), np.uint8)
-        masks[0] = self.live
-        np.less(self.kinds[unused:], self.live, out=masks[1:].view(np.bool_))
-        return masks, np.maximum(self.of + (1 - unused), 0)
+    def _new_runs(self) -> np.ndarray:
+        return np.empty(self._live.size + 1, U64)
 
-    def write(self, side: SideWriter, words: np.ndarray, layout: Layout, found: Any, head: np.ndarray) -> tuple:
-        """Find and send a segment's patterns, note them in `head`, and return its masks."""
-        masked = int(np.count_nonzero(found[:, MASKED]))
-        self._start(masked)
-        if masked:
-            present = np.empty(masked, np.int64)
-            count = _classify(words, layout, self.live, found, head, self.kinds, present)
-            self.kinds, self.present = self.kinds[: count + 1], self.present + present[:count].tolist()
-            for pattern, kinds in zip(self.kinds[1:].view(U64), self.present[1:], strict=True):
-                side.field(kinds, LOOSE)
-                self._code_planes(runs.write, side, pattern, kinds)
-        return self._masks(head[PATTERN])
+    def _settle(self, store: Store, count: int) -> tuple[np.ndarray, np.ndarray]:
+        self._store, self._carried = store, (store.planes[count - 1], store.present[count - 1])
+        return np.unpackbits(store.planes[:count, CODED].view(np.uint8), 1, bitorder="little"), store.of
+
+    def _unmasked(self, bands: int) -> tuple[np.ndarray, np.ndarray]:
+        self._store = None
+        return self._live[None], np.zeros(bands, np.int32)
+
+    def write(self, side: SideWriter, bits: np.ndarray, layout: Layout, found: Any, head: np.ndarray) -> tuple:
+        """Find and send a segment's patterns, and note them in `head`; return `masks` and `mask_of`."""
+        masked = np.count_nonzero(found[:, MASKED])
+        if not masked:
+            return self._unmasked(len(bits))
+        store = self._new_store(np.zeros(len(bits), np.int32), masked)
+        count = _find(bits, layout, found, head, store)
+        most_bits, new = LOOSE * LONGEST * self._live.size, np.arange(CARRIED + 1, count)
+        side.each(_write_patterns, most_bits, new, store, self._references, self._new_runs())
+        return self._settle(store, count)
 
     def read(self, side: SideReader, uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Read a segment's new patterns, and return its masks."""
-        self._start(int(np.count_nonzero(uses == NEW)))
-        for pattern in self.kinds[1:].view(U64):
-            pattern[:] = 0
-            self.present.append(side.field(LOOSE))
-            self._code_planes(runs.read, side, pattern, self.present[-1])
-        return self._masks(uses)
-
-    def _code_planes(self, code: Callable[..., None], side: Any, pattern: np.ndarray, present: int) -> None:
-        vacant = self.live.view(U64).copy()
-        for kind in range(1, LOOSE + 1):
-            if present >> (kind - 1) & 1:
-                code(side, pattern, kind, self.references[kind], vacant)
-
-    def _loose(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Each band that has loose cells, with those."""
-        for pattern, present in enumerate(self.present):
-            if present >> FLAGS and self.of is not None:
-                cells = np.flatnonzero(self.kinds[pattern] == LOOSE)
-                yield from ((z, cells) for z in np.flatnonzero(self.of == pattern).tolist())
+        """Read a segment's new patterns. `uses` is the PATTERN field of each band."""
+        if not np.count_nonzero(uses):
+            return self._unmasked(len(uses))
+        latest = np.add.accumulate(uses == NEW, dtype=np.int32) + CARRIED
+        count = int(latest[-1]) + 1
+        store = self._new_store(latest * (uses != UNMASKED), count - CARRIED - 1)
+        side.each(_read_patterns, np.arange(CARRIED + 1, count), store, self._references, self._new_runs())
+        return self._settle(store, count)
 
     def write_loose(self, side: SideWriter, bits: np.ndarray) -> None:
-        for z, cells in self._loose():
-            side.run(_write_loose, 64 * cells.size, bits[z], cells)
+        if store := self._store:
+            side.each(_write_loose, 8 * bits[0].nbytes, (store.present[store.of] >> FLAGS).nonzero()[0], store, bits)
 
     def restore(self, side: SideReader, layout: Layout, head: np.ndarray, bits: np.ndarray) -> None:
         """Put the masked samples into `bits`."""
-        if self.of is not None:
-            _restore_flagged(self.kinds, np.array(self.present), self.of, layout, head, bits)
-        for z, cells in self._loose():
-            side.run(_read_loose, bits[z], cells)
+        if self._store:
+            side.run(_restore, self._store, layout, head, bits)

@@ -1,93 +1,104 @@
-"""Run-length coding of the cells that hold one kind in a pattern. Planes have a byte a cell, read eight to a word."""
+"""Run-length coding of the cells that hold one kind in a pattern. A plane has a bit for each cell, 32 to a word.
+
+Runs count only the vacant cells, which no earlier plane of the pattern took. Words are worked on as uint64, so that a
+carry can pass from one to the next.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
+from cubezip.jit import inline
+from cubezip.lanes import WIDTH
 from cubezip.prepare.bits import I64, ONE, U64, ZERO
-from cubezip.prepare.side import SideReader, SideWriter
+from cubezip.prepare.lists import DAMAGED, read_lists, read_number, write_lists, write_number
+from cubezip.prepare.machine import bit_count, low_bits, trailing_zeros
 
 # A plane is sent as where it differs from a reference: nothing, the kind's last plane, or what its last two share.
 # The third keeps a fixed border out of the way when single samples come and go.
 REFERENCES = 3
 LAST, SHARED = 1, 2
-EACH_BYTE = U64(0x0101010101010101)
+PROBES = 128  # words on which the references are compared
 
 
 @inline
-def _byte_sum(word: Any) -> Any:
-    return (word * EACH_BYTE) >> U64(56)
+def _edges(flags: Any, vacant: Any, carry: Any) -> tuple[Any, Any]:
+    """The vacant cells whose flag is not that of the vacant cell before, and the last flag. `carry` is the first's."""
+    before = ((flags & vacant) << ONE | carry) + low_bits(~vacant, WIDTH)  # adding takes a flag across the holes
+    return (flags ^ before) & vacant, before >> U64(WIDTH)
 
 
 @inline
-def _holds(kinds: Any, kind: int) -> Any:
-    """1 in each byte of the word that equals `kind`; kinds have three bits."""
-    differs = kinds ^ (U64(kind) * EACH_BYTE)
-    return ~(differs | (differs >> ONE) | (differs >> U64(2))) & EACH_BYTE
+def _flags(edges: Any, carry: Any) -> Any:
+    """The reverse: the running parity of `edges`. The bits above the word hold the last flag."""
+    for doubling in range(6):
+        edges ^= edges << U64(1 << doubling)
+    return edges ^ (ZERO - carry)
 
 
 @inline
-def _claim(plane: Any, i: int, references: np.ndarray, vacant: np.ndarray) -> None:
-    references[SHARED, i], references[LAST, i] = references[LAST, i] & plane, plane
-    vacant[i] &= ~plane
+def _spread(bits: Any, vacant: Any) -> Any:
+    """Move bit `i` to the `i`th vacant cell."""
+    holes = ~vacant
+    while bits >> trailing_zeros(holes):
+        first = holes & (ZERO - holes)
+        further = holes & (holes + first)
+        bits = bits & (first - ONE) | (bits & (ZERO - first)) << U64(bit_count(holes ^ further))
+        holes = further
+    return bits
 
 
-@kernel
-def _find(pattern: np.ndarray, kind: int, references: np.ndarray, vacant: np.ndarray, runs: Any) -> tuple[int, int]:
-    """Fill `runs` with the runs of vacant cells that agree with a reference, and that differ; their number, and which.
+@inline
+def _claim(plane: Any, word: int, references: np.ndarray, vacant: np.ndarray) -> None:
+    references[SHARED, word], references[LAST, word] = references[LAST, word] & plane, plane
+    vacant[word] &= ~plane
 
-    Runs after the first are less one, and the last is left out.
-    """
-    choice, fewest = 0, ~ZERO
+
+@inline
+def _best_reference(plane: np.ndarray, references: np.ndarray, vacant: np.ndarray) -> int:
+    choice, fewest = 0, DAMAGED
     for candidate in range(REFERENCES):
-        reference, edges = references[candidate], ZERO
-        for i in range(0, pattern.size, 1 + pattern.size // 512):
-            changed = _holds(pattern[i], kind) ^ reference[i]
-            edges += _byte_sum((changed ^ (changed >> U64(8))) & vacant[i] & (vacant[i] >> U64(8)))
-        choice, fewest = (candidate, edges) if edges < fewest else (choice, fewest)
-    count, state, run = 0, ZERO, ZERO
-    for i in range(pattern.size):
-        plane = _holds(pattern[i], kind)
-        cells, changed = vacant[i], plane ^ references[choice, i]
-        while (changed ^ state) & cells:
-            edges = (changed ^ state) & cells
-            through = edges ^ (edges - ONE)  # the cells up to the first edge, and that one
-            runs[count & 1, count >> 1] = run + _byte_sum(cells & through) - ONE
-            count, state, run, cells = count + 1, state ^ EACH_BYTE, ZERO, cells & ~through
-        run += _byte_sum(cells)
-        _claim(plane, i, references, vacant)
-    return count, choice
+        count, carry = 0, ZERO
+        for word in range(0, plane.size, plane.size // PROBES | 1):
+            edges, carry = _edges(U64(plane[word] ^ references[candidate, word]), U64(vacant[word]), carry)
+            count += bit_count(edges)
+        choice, fewest = (candidate, count) if count < fewest else (choice, fewest)
+    return choice
 
 
-@kernel
-def _paint(runs: Any, choice: int, kind: int, references: np.ndarray, vacant: np.ndarray, pattern: Any) -> None:
-    """The reverse of `_find`, for any pair of lists `runs` whose first is as long as the second or one longer."""
-    count, state, size = 0, ZERO, runs[0].size + runs[1].size
-    run = runs[0][0] if size else ~ZERO
-    for i in range(pattern.size):
-        cells, changed = vacant[i], state
-        while _byte_sum(cells) > run:
-            for _ in range(I64(run)):
-                cells &= cells - ONE
-            changed ^= EACH_BYTE & (cells | (ZERO - cells))  # the first of `cells` and all after it
-            count, state, cells = count + 1, state ^ EACH_BYTE, cells & (cells - ONE)
-            run = runs[count & 1][count >> 1] if count < size else ~ZERO
-        run -= _byte_sum(cells)
-        plane = (changed ^ references[choice, i]) & vacant[i]
-        pattern[i] |= plane * U64(kind)
-        _claim(plane, i, references, vacant)
+@inline
+def write_plane(data: np.ndarray, position: int, plane: Any, references: Any, vacant: Any, runs: np.ndarray) -> int:
+    """Send a plane, take its cells out of `vacant`, and update its kind's `references`. `runs` is room for them."""
+    choice = _best_reference(plane, references, vacant)
+    count, carry, passed, start = ZERO, ZERO, 0, 0  # `passed` and `start` count vacant cells
+    for word in range(plane.size):
+        cells = U64(vacant[word])
+        edges, carry = _edges(U64(plane[word] ^ references[choice, word]), cells, carry)
+        while edges:
+            end = passed + bit_count(cells & (edges - ONE) & ~edges)
+            runs[count], start, count, edges = end - start, end + 1, count + ONE, edges & (edges - ONE)
+        passed += bit_count(cells)
+        _claim(U64(plane[word]), word, references, vacant)
+    position = write_number(data, position, REFERENCES * I64(count) + choice)
+    return write_lists(data, position, runs[: I64(count)], I64(2))
 
 
-def write(side: SideWriter, pattern: np.ndarray, kind: int, references: np.ndarray, vacant: np.ndarray) -> None:
-    """Send which of the `vacant` cells hold `kind`, take them out of it, and update the kind's `references`."""
-    runs = np.empty((2, 4 * pattern.size), U64)
-    count, choice = _find(pattern, kind, references, vacant, runs)
-    side.number(REFERENCES * count + choice)
-    side.list(runs[0, : (count + 1) // 2])
-    side.list(runs[1, : count // 2])
-
-
-def read(side: SideReader, pattern: np.ndarray, kind: int, references: np.ndarray, vacant: np.ndarray) -> None:
-    count, choice = divmod(side.number(REFERENCES * (8 * pattern.size + 1) - 1), REFERENCES)
-    _paint((side.list((count + 1) // 2), side.list(count // 2)), choice, kind, references, vacant, pattern)
+@inline
+def read_plane(data: np.ndarray, position: int, plane: Any, references: Any, vacant: Any, runs: np.ndarray) -> int:
+    """The reverse of `write_plane`. `runs` has room for one more than the cells."""
+    size = U64(WIDTH * plane.size)
+    number, position = read_number(data, position, REFERENCES * I64(size + ONE) - 1)
+    count, choice = number // REFERENCES, number % REFERENCES
+    position = read_lists(data, position, runs[:count], I64(2))
+    runs[count] = size
+    run, ahead, carry = ZERO, min(runs[0], size), ZERO  # the next edge is `ahead` vacant cells into the word
+    for word in range(plane.size):
+        cells, edges = U64(vacant[word]), ZERO
+        while ahead < U64(bit_count(cells)):
+            edges, run = edges | ONE << ahead, run + ONE
+            ahead += min(runs[run], size) + ONE
+        ahead -= U64(bit_count(cells))
+        flags = _flags(_spread(edges, cells), carry) if edges else ZERO - carry
+        plane[word], carry = (flags ^ references[choice, word]) & cells, flags >> U64(63)
+        _claim(U64(plane[word]), word, references, vacant)
+    return position
