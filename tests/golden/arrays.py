@@ -139,6 +139,13 @@ def around_zero():
     return values.astype(F)
 
 
+def mixed_forms():
+    """Bands of keys, on a grid and on a lattice, in another order than that of their side bytes."""
+    values = light(SHAPE)
+    values[0::2] = np.rint(4 * values[0::2]) / 1000
+    return np.array([np.exp(values[3] - 60), *values[:3]], F)
+
+
 def groomed():
     cube = light(SHAPE).astype(F)
     bits = cube.reshape(-1).view("u4")
@@ -184,6 +191,7 @@ STAGES = {
     "lattice-table": lambda: np.rint(counts((3, 32, 64), 2) * 1.47).astype(F),
     "grid-around-zero": around_zero,
     "grid-groomed": groomed,
+    "mixed-forms": mixed_forms,
     "float-keys": lambda: np.exp(light((2, 16, 30)) - 60).astype(F),
 }
 MAX_STAGES = {

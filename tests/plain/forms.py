@@ -33,7 +33,7 @@ def read_table(bits, top):
 
 
 def keys(bits, band, codes, dtype):
-    require(band.shift <= 43, "keys have at most 43 low bits")
+    require(band.shift <= max(8 * dtype.itemsize - 21, 0), "keys have no more low bits than their type needs")
     note("keys with low bits", band.shift > 0)
     note("keys with a step", band.step > 0)
     note("keys of floats", dtype.kind == "f" and band.top > 0)

@@ -1,6 +1,7 @@
 """format-samples.md: the head and the three parts of the side bytes."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -62,8 +63,9 @@ class Preparation:
         """Part 3. Gives the bits of each band's live cells."""
         bits, dtype = self.bits, self.dtype
         planes = np.zeros((len(bands), len(self.live)), f"<u{dtype.itemsize}")
-        floats_first = sorted(range(len(bands)), key=lambda i: bands[i].form == KEYS)
-        for i in floats_first:
+        order = [i for form in (LATTICE, GRID, KEYS) for i, band in enumerate(bands) if band.form == form]
+        note("a grid band before a lattice band", (GRID, LATTICE) in pairwise(band.form for band in bands))
+        for i in order:
             planes[i, bands[i].coded] = np.array(self.restore_coded(bands[i], codes[i]), planes.dtype)
         for band, plane in zip(bands, planes, strict=True):
             for kind, key in enumerate(band.flagged, 1):

@@ -22,7 +22,7 @@ class Bits:
         return (int.from_bytes(self.data[start // 8 : self.at // 8 + 1], "little") >> start % 8) % 2**n
 
     def next_part(self):
-        self.field(-self.at % 8)
+        require(self.field(-self.at % 8) == 0, "only zero bits follow a part")
 
     def zeros(self, most):
         """The number of zero bits. A one bit follows them unless there are `most`."""
