@@ -11,7 +11,7 @@ from cubezip.container.archive import open_archive
 from cubezip.container.description import CubeSpec
 from cubezip.container.fields import Buffer
 from cubezip.container.layout import Interleave, bands_first, interleaved
-from cubezip.container.writer import ArchiveWriter
+from cubezip.container.writer import THOROUGH_SAMPLES, ArchiveWriter
 from cubezip.cube import ArrayCube
 from cubezip.errors import InputError, UsageError
 from cubezip.metadata import Metadata
@@ -54,12 +54,13 @@ def archive_of(
     threads: int | None,
     restart_every: int | None = None,
     without: frozenset[str] = frozenset(),
+    total_samples: int | None = None,
 ) -> bytes:
     archive = io.BytesIO()  # grows in place and hands over its bytes, so each page is touched once
     writer = ArchiveWriter(
         archive.write, [spec], level=level, threads=threads, restart_every=restart_every, without=without
     )
-    writer.write_cube(0, cube)
+    writer.write_cube(0, cube, total_samples)
     writer.finish()
     return archive.getvalue()
 
@@ -70,6 +71,12 @@ def compress_without(
     """`compress` with stages of the model left out, so that benchmarks can tell what each saves."""
     cube = ArrayCube(array)
     return archive_of(cube, CubeSpec.of(cube), level, threads, without=frozenset(stages))
+
+
+def compress_chunk(chunk: np.ndarray, level: Level, interleave: Interleave) -> bytes:
+    """`compress` on one thread, for a part of a large array: it does without the slower fit that small cubes get."""
+    cube = ArrayCube(bands_first(chunk, interleave))
+    return archive_of(cube, CubeSpec.of(cube, interleave), level, 1, total_samples=THOROUGH_SAMPLES)
 
 
 def plain_array(array: npt.ArrayLike, *dimensions: int) -> np.ndarray:

@@ -11,8 +11,6 @@ from typing import BinaryIO
 
 from cubezip.urls import NAMES, Named, Place, Url, as_place, draft_name
 
-StrPath = str | os.PathLike[str]
-
 DEFAULT_MODE = 0o666  # less the umask
 
 

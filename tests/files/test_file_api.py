@@ -103,6 +103,18 @@ def test_a_npy_file_through_a_pipe(tmp_path):
     assert cubezip.decompress_file(tmp_path / "x.npy.cubez")[0].read_bytes() == pipe.getvalue()
 
 
+@pytest.mark.parametrize("interleave", ["bsq", "bil", "bip"])
+@pytest.mark.parametrize("stored", ["bsq", "bip"])
+def test_extracting_into_any_interleave(tmp_path, monkeypatch, stored, interleave):
+    monkeypatch.setattr("cubezip.files.extraction.KERNEL_BYTES", 0)
+    monkeypatch.setattr("cubezip.files.extraction.READ_BYTES", 1)
+    scene = Scene(17, 300, 200)
+    with cubezip.open(cubezip.compress(scene.array(stored), interleave=stored), threads=2) as cube:
+        cubezip.extract(cube, tmp_path / "x.img", lines=slice(5, None), interleave=interleave)
+    with cubezip.open(tmp_path / "x.img") as part:
+        assert np.array_equal(part[:], scene.array()[:, 5:])
+
+
 def test_a_stored_name_cannot_leave_the_folder(tmp_path):
     record = {"kind": "opaque", "members": [{"name": "../escaped", "size": 1, "mtime_ns": 0}]}
     with writing(tmp_path / "x.cubez") as file:

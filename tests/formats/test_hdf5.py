@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import h5py
@@ -8,7 +9,7 @@ import zstandard
 
 from cubezip.errors import DamageError, InputError, MissingExtraError, UsageError
 from cubezip.formats import Comparer, Options, compressed, open_cube, scan
-from cubezip.formats.hdf5_chunks import Hdf5Cube
+from cubezip.formats.hdf5.chunks import Hdf5Cube
 from tests.formats.support import feed, metadata, noise, pixels, round_trip, same_bits
 
 CUBE = noise((6, 23, 29), "f4")
@@ -234,6 +235,18 @@ def test_a_chunk_that_could_not_be_written_back_is_never_archived(tmp_path):
     path.write_bytes(content)
     with pytest.raises(InputError, match="--exact"), scan(path) as source:
         source.recipe()
+    assert round_trip(path, tmp_path / "out", exact=True).exact
+
+
+@pytest.mark.parametrize("size", [131, 2**64 - 16])
+def test_a_damaged_heap_does_not_hang_the_library(tmp_path, size):
+    path = write_netcdf(tmp_path / "a.nc")
+    content = bytearray(path.read_bytes())
+    first_size = content.index(b"GCOL") + 24
+    content[first_size : first_size + 8] = size.to_bytes(8, "little")
+    path.write_bytes(content)
+    done = subprocess.run([sys.executable, "-m", "cubezip", "compress", path], capture_output=True, timeout=300)
+    assert (done.returncode, b"heap" in done.stderr) == (3, True)
     assert round_trip(path, tmp_path / "out", exact=True).exact
 
 

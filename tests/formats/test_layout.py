@@ -49,6 +49,17 @@ def test_reading_some_bands(tmp_path, interleave, bands):
         assert same_bits(cube.read(bands, range(1, 3), range(2, 6)), array[list(bands), 1:3, 2:6])
 
 
+@given(SIDES, st.permutations(range(3)), st.randoms())
+def test_the_first_difference_is_the_first_in_any_order_of_memory(shape, axes, rng):
+    found = noise(shape).transpose(axes)
+    expected = found.astype(">u2")
+    assert layout.first_difference(found, expected) is None
+    places = {tuple(map(rng.randrange, found.shape)) for _ in range(3)}
+    for place in places:
+        expected[place] ^= 1
+    assert layout.first_difference(found, expected) == min(places)
+
+
 def test_a_file_that_shrinks_is_an_error_and_counts_as_changed(tmp_path):
     data = write_envi(tmp_path, noise())
     with scan(data) as source:

@@ -9,7 +9,7 @@ from rasterio.transform import Affine
 
 from cubezip.errors import DamageError, InputError, MissingExtraError
 from cubezip.formats import Comparer, Restorer, claimed_files, scan
-from cubezip.formats.tiff_chunks import TiffCube
+from cubezip.formats.tiff.chunks import TiffCube
 from cubezip.metadata import Metadata
 from tests.formats.support import feed, header_text, metadata, noise, pixels, round_trip, same_bits
 

@@ -19,7 +19,7 @@ from cubezip.container.description import Description
 from cubezip.errors import DamageError
 from cubezip.files.progress import Meter, Progress
 from cubezip.formats import Recipe, header_path, headerless_recipe
-from cubezip.formats.envi import DATA_TYPES
+from cubezip.formats.envi.meaning import DATA_TYPES
 from cubezip.formats.recipe import MemberRecipe
 from cubezip.formats.restore import Target
 from cubezip.formats.writer import envi_header, envi_type

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cubezip
-from cubezip.container.layout import axes_of
+from cubezip.container.layout import Interleave, allocate, axes_of, interleaved
 from cubezip.cube import Cube
 from cubezip.errors import UsageError
 from cubezip.extras import require
@@ -18,9 +18,11 @@ from cubezip.files.progress import Progress
 from cubezip.files.streams import PathOrFile, file_path, inherited_mode, on_disk, same_file, send
 from cubezip.formats import CubeWriter, header_path
 from cubezip.output import DEFAULT_MODE, drafts, scratch, writing
+from cubezip.recycling import Empty, Recycler
 from cubezip.urls import Place
 
 READ_BYTES = 64 << 20
+KERNEL_BYTES = 16 << 20  # of a strip that repays loading a kernel
 PICTURE_SIDE = 4096  # a larger window is thinned out to fit
 STRETCH_PERCENTILES = (2, 98)
 OTHER_FORMATS = (".tif", ".tiff", ".nc", ".h5", ".hdf5", ".jpg", ".jpeg", ".npz", ".gz", ".cubez")
@@ -56,7 +58,7 @@ def extract(
     bands: Iterable[int] | slice | None = None,
     lines: slice | range | None = None,
     samples: slice | range | None = None,
-    interleave: str = "bsq",
+    interleave: Interleave = "bsq",
     name: str | None = None,
     overwrite: bool = False,
     threads: int | None = None,
@@ -68,7 +70,7 @@ def extract(
     The suffix of `output` picks the format: `.npy`, `.png`, or else ENVI. A binary file gets a .npy array.
     `name` and `options` are those of `cubezip.open`, whose `lines` is `total_lines` here.
     """
-    axes_of(interleave)  # type: ignore[arg-type]
+    axes_of(interleave)
     paths, mode = _output_paths(output), DEFAULT_MODE
     if not isinstance(source, Cube) and (path := file_path(source)):
         mode = inherited_mode(path)
@@ -127,14 +129,25 @@ def _bands(wanted: Iterable[int] | slice | None, count: int) -> Sequence[int]:
     return bands
 
 
-def _write_samples(part: Part, paths: Sequence[Path], interleave: str) -> None:
+def _write_samples(part: Part, paths: Sequence[Path], interleave: Interleave) -> None:
     cube, shape = part.cube, (len(part.bands), len(part.lines), len(part.samples))
     metadata = cube.metadata.subset(part.bands, part.lines.start, part.samples.start)
     header = paths[1] if len(paths) > 1 else None
     with CubeWriter(paths[0], shape, cube.dtype, header=header, metadata=metadata, interleave=interleave) as writer:
+        empty = Recycler().empty
         for line, strip in part.strips():
-            writer.write(line, 0, strip)
+            writer.write(line, 0, _rearranged(strip, interleave, empty))
             del strip  # before the next one is read
+
+
+def _rearranged(strip: np.ndarray, interleave: Interleave, empty: Empty) -> np.ndarray:
+    """A large strip with its memory in the order of the output. numpy would take longer over that than decoding."""
+    if strip.nbytes < KERNEL_BYTES or interleaved(strip, interleave).strides[-1] == strip.itemsize:
+        return strip
+    from cubezip.tile.transpose import copy  # loads numba
+
+    copy(strip, arranged := allocate(strip.shape, strip.dtype, interleave, empty))
+    return arranged
 
 
 def _colours(cube: Cube, chosen: Sequence[int] | None) -> Sequence[int]:

@@ -16,7 +16,8 @@ from cubezip.cube import ArrayCube, Cube
 from cubezip.formats.options import MAX_BANDS, Options
 
 PROBE = 96  # the side of the block that is read
-SLICES = 32  # at most this many slices along each axis of the block are looked at
+SLICES = 32  # at most this many slices along each axis of the block are looked at ...
+CHUNK_SLICES = 16  # ... and this many in an array, which may be one of thousands of chunks
 LEAD = 0.05  # by which another axis must beat the first, so that noise and ties give axis 0
 CHANCE = 3.0  # over the root of the number of samples: what noise can add to the score of a tiny array
 FEW_FRAMES = 4
@@ -28,7 +29,7 @@ TINY = 1e-12  # of the range of the values: below this is rounding error
 
 def find_band_axis(array: np.ndarray) -> int:
     """The axis of a three-dimensional array that most likely holds the bands; 0 if nothing tells."""
-    return _band_axis(ArrayCube(array))
+    return _band_axis(ArrayCube(array), CHUNK_SLICES)
 
 
 def choose_band_axis(cube: Cube, options: Options, notes: list[str], named: int | None = None) -> int:
@@ -38,30 +39,30 @@ def choose_band_axis(cube: Cube, options: Options, notes: list[str], named: int 
     elif named is not None:
         axis, reason = named, "from the names in the file; --band-axis overrides it"
     else:
-        axis, reason = _band_axis(cube), "from the data; --band-axis overrides it"
+        axis, reason = _band_axis(cube, SLICES), "from the data; --band-axis overrides it"
     label = f"{cube.name}: " if cube.name else ""
     notes.append(f"{label}band axis {axis} of shape {cube.shape} ({reason})")
     return axis
 
 
-def _band_axis(cube: Cube) -> int:
+def _band_axis(cube: Cube, slices: int) -> int:
     possible = [axis for axis in range(3) if cube.shape[axis] <= MAX_BANDS] or [0]
     if min(cube.shape) < 3:
         return possible[0]
-    for block in _blocks(cube):
+    for block in _blocks(cube, slices):
         if scores := _scores(block):
             scores[0] += LEAD + CHANCE / math.sqrt(block.size)
             return max(possible, key=scores.__getitem__)
     return possible[0]
 
 
-def _blocks(cube: Cube) -> Iterator[np.ndarray]:
+def _blocks(cube: Cube, slices: int) -> Iterator[np.ndarray]:
     """A thinned block from the middle, and then others in case that one is all fill."""
     for place in [(0.5, 0.5, 0.5), *itertools.product((0.1, 0.9), repeat=3)]:
         starts = [int(share * max(0, size - PROBE)) for share, size in zip(place, cube.shape, strict=True)]
         first, second, third = (range(at, min(at + PROBE, size)) for at, size in zip(starts, cube.shape, strict=True))
         block = cube.read(first, second, third)
-        yield block[tuple(slice(None, None, -(-size // SLICES)) for size in block.shape)]
+        yield block[tuple(slice(None, None, -(-size // slices)) for size in block.shape)]
         if max(cube.shape) <= PROBE:
             return
 
@@ -100,8 +101,12 @@ def _mean(values: np.ndarray, valid: np.ndarray, axes: int | tuple[int, ...]) ->
 
 
 def _centred(values: np.ndarray, valid: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
-    for axis in axes * 2:  # the second round makes up for the holes
-        values = values - valid * _mean(values, valid, axis)
+    if valid.all():
+        for axis in axes:
+            values = values - values.mean(axis, keepdims=True)
+    else:
+        for axis in axes * 2:  # the second round makes up for the holes
+            values = values - valid * _mean(values, valid, axis)
     return np.where(np.abs(values) > TINY, values, 0)
 
 

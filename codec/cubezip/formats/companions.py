@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from cubezip.errors import InputError
-from cubezip.formats.envi import describes_tiff, geometry_of
-from cubezip.formats.header import Header
+from cubezip.formats.envi.header import Header
+from cubezip.formats.envi.meaning import describes_tiff, geometry_of
 
 HEADER = ".hdr"
 _RAW = (".img", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".sli", ".cube", ".envi", ".hyspex", ".flt")

@@ -6,23 +6,25 @@ import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from cubezip.container.pipeline import run_in_order
 from cubezip.errors import DamageError, InputError
 from cubezip.formats.layout import ABSENT, Grid, Layout, Window, first_difference
 from cubezip.formats.opaque import NO_EXTENTS, gaps_between, joined
 from cubezip.formats.options import MAX_COMPRESSED_CHUNK_BYTES, Axes, Options
 from cubezip.formats.rawfile import PIECE_BYTES, RawFile, bytes_of
 from cubezip.formats.recipe import Packing
-from cubezip.formats.source import Source, SourceCube, StoredCube
-from cubezip.formats.workers import in_order
+from cubezip.formats.source import PlainCube, Source, SourceCube
 
 Result = TypeVar("Result")
 Found = TypeVar("Found", bound=SourceCube)
 
+WORKING_BYTES = 64 << 20  # of the chunks that threads have in hand; a codec holds about three copies of each
 SLAB_LINES = 128  # at least
 KEPT_LINES = 1024  # enough for the strips that several threads work on at one time
 
@@ -32,11 +34,11 @@ def is_system_failure(error: Exception) -> bool:
     return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno not in (None, errno.EINVAL))
 
 
-def new_spool(grid: Grid, axes: Axes, name: str, folder: Path | None = None) -> StoredCube:
+def new_spool(grid: Grid, axes: Axes, name: str, folder: Path | None = None) -> PlainCube:
     """A cube of zeros in a temporary file, with its chunks one after another."""
     file, count = RawFile.temporary(folder), math.prod(grid.counts)
     file.resize(count * grid.chunk_bytes)
-    return StoredCube(file, Layout.chunked(grid, np.arange(count) * grid.chunk_bytes, padded=True), axes, name)
+    return PlainCube(file, Layout.chunked(grid, np.arange(count) * grid.chunk_bytes, padded=True), axes, name)
 
 
 class _Slab:
@@ -101,8 +103,8 @@ class CompressedCube(SourceCube):
     def map_chunks(self, work: Callable[[int], Result], numbers: Sequence[int], threads: int) -> Iterator[Result]:
         """Work through chunks on threads, small ones in batches, and yield the results in order."""
         step = max(1, PIECE_BYTES // self.grid.chunk_bytes)
-        batches = (numbers[first : first + step] for first in range(0, len(numbers), step))
-        for done in in_order(lambda batch: list(map(work, batch)), batches, threads, step * self.grid.chunk_bytes):
+        batches = (partial(list, map(work, numbers[first : first + step])) for first in range(0, len(numbers), step))
+        for done in run_in_order(batches, max(1, min(threads, WORKING_BYTES // self.grid.chunk_bytes))):
             yield from done
 
     def read_into(self, window: Window, out: np.ndarray) -> None:
@@ -139,13 +141,13 @@ class CompressedCube(SourceCube):
                 slab.spool.file.write(slot * grid.chunk_bytes, bytes_of(np.ascontiguousarray(samples, self.dtype)))
             ready[...] = True
 
-    def spooled_chunk(self, spool: StoredCube, number: int) -> np.ndarray:
+    def spooled_chunk(self, spool: PlainCube, number: int) -> np.ndarray:
         """The part of a chunk that lies inside the cube, from a spool with the same grid."""
         grid = self.grid
         samples = np.frombuffer(spool.file.read(number * grid.chunk_bytes, grid.chunk_bytes), self.dtype)
         return samples.reshape(grid.chunk)[tuple(slice(len(part)) for part in grid.window_of(number))]
 
-    def check_against(self, spool: StoredCube, threads: int) -> None:
+    def check_against(self, spool: PlainCube, threads: int) -> None:
         def differs(number: int) -> bool:
             wanted = self.spooled_chunk(spool, number)
             found = self.chunk(number)[tuple(map(slice, wanted.shape))]
@@ -190,7 +192,7 @@ def add_cubes(source: Source, cubes: list[SourceCube], packing: Packing, options
 def _extents(cube: SourceCube) -> np.ndarray:
     if isinstance(cube, CompressedCube):
         return cube.extents[cube.stored]
-    return cube.layout.extents() if isinstance(cube, StoredCube) else NO_EXTENTS
+    return cube.layout.extents() if isinstance(cube, PlainCube) else NO_EXTENTS
 
 
 def _obstacle(cube: SourceCube, options: Options) -> str:

@@ -9,9 +9,9 @@ from cubezip.cube import choose_cube
 from cubezip.errors import InputError, UsageError
 from cubezip.formats import companions, hdf5, npy, sidecars, tiff
 from cubezip.formats.compressed import damage_as_bytes
-from cubezip.formats.envi import describes_tiff, scan_envi
+from cubezip.formats.envi.header import Header
+from cubezip.formats.envi.meaning import describes_tiff, scan_envi
 from cubezip.formats.flat import scan_headerless
-from cubezip.formats.header import Header
 from cubezip.formats.options import Options, StrPath
 from cubezip.formats.rawfile import RawFile
 from cubezip.formats.source import Member, Source, SourceCube, check_bands

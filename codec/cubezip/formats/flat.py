@@ -11,7 +11,7 @@ from cubezip.formats.layout import Layout, in_file_order
 from cubezip.formats.options import INTERLEAVES, Axes, Options
 from cubezip.formats.rawfile import Box
 from cubezip.formats.recipe import MAX_FILE_BYTES, CubeRecipe, MemberRecipe, Recipe
-from cubezip.formats.source import Source, StoredCube, check_bands
+from cubezip.formats.source import PlainCube, Source, check_bands
 
 NO_FRAMING = (0, 0)
 
@@ -70,7 +70,7 @@ class Geometry:
         return lines if 2 * lines.shape[line_axis] >= self.lines else cut(0)
 
 
-def add_flat_cube(source: Source, geometry: Geometry, options: Options, described_by: str) -> StoredCube | None:
+def add_flat_cube(source: Source, geometry: Geometry, options: Options, described_by: str) -> PlainCube | None:
     """Give the data file its cube, unless it has no whole line."""
     data, box = source.data, geometry.box
     check_bands(geometry.bands, data.path)
@@ -86,7 +86,7 @@ def add_flat_cube(source: Source, geometry: Geometry, options: Options, describe
         source.notes.append(f"{sizes}: {box.shape[axis]} of {geometry.box.shape[axis]} {unit} are whole")
     if not all(box.shape):
         return None
-    cube = StoredCube(data.content, Layout.flat(box.shape, geometry.dtype, box.offset, box.strides), geometry.axes)
+    cube = PlainCube(data.content, Layout.flat(box.shape, geometry.dtype, box.offset, box.strides), geometry.axes)
     data.cubes.append(cube)
     return cube
 

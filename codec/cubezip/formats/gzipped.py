@@ -5,12 +5,13 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from cubezip.container.pipeline import run_in_order
 from cubezip.errors import DamageError, InputError
 from cubezip.formats.rawfile import PIECE_BYTES, RawFile
 from cubezip.formats.source import Member
-from cubezip.formats.workers import in_order
 
 MAGIC = b"\x1f\x8b\x08"
 PLAIN_HEADER = MAGIC + bytes(6) + b"\xff"
@@ -64,7 +65,7 @@ def deflate(content: RawFile, path: Path, header: bytes, threads: int) -> None:
     with path.open("wb") as file:
         file.write(header)
         checksum = 0
-        for piece, packed in in_order(pack, range(0, size, PIECE_BYTES), threads, PIECE_BYTES):
+        for piece, packed in run_in_order((partial(pack, at) for at in range(0, size, PIECE_BYTES)), threads):
             checksum = zlib.crc32(piece, checksum)
             file.write(packed)
         file.write(LAST_BLOCK + struct.pack("<II", checksum, size % 2**32))

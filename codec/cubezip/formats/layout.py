@@ -75,14 +75,20 @@ def as_slices(window: Window) -> Slices:
 
 
 def first_difference(found: np.ndarray, expected: np.ndarray) -> tuple[int, ...] | None:
-    """The index of the first item whose bits differ. Goes plane by plane, so that copies stay small."""
-    planes = zip(found, expected, strict=True) if found.ndim == 3 else [(found, expected)]
-    for number, (plane, wanted) in enumerate(planes):
-        ours, theirs = (np.asarray(bytes_of(contiguous(part, found.dtype))) for part in (plane, wanted))
-        if not np.array_equal(ours, theirs):
-            item = number * plane.size + int((ours != theirs).argmax()) // found.itemsize
-            return tuple(map(int, np.unravel_index(item, found.shape)))
-    return None
+    """The index of the first item whose bits differ. Goes in the order of memory, a plane at a time."""
+    if found.ndim == 3 and len(found):
+        outer = int(np.argmax(np.abs(found.strides) * (np.array(found.shape) > 1)))
+        planes = zip(np.moveaxis(found, outer, 0), np.moveaxis(expected, outer, 0), strict=True)
+        places = (
+            (*index[:outer], number, *index[outer:])
+            for number, pair in enumerate(planes)
+            if (index := first_difference(*pair)) is not None
+        )
+        return next(places, None) if outer == 0 else min(places, default=None)
+    ours, theirs = (np.asarray(bytes_of(contiguous(part, found.dtype))) for part in (found, expected))
+    if np.array_equal(ours, theirs):
+        return None
+    return tuple(map(int, np.unravel_index(int((ours != theirs).argmax()) // found.itemsize, found.shape)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,10 +207,15 @@ class Layout:
         staged[self.offsets[as_slices(chunks)] == ABSENT] = self.blank_sample
         for offset, run in self._runs(chunks, staged):
             file.read_into(offset, run)
-        return staged.transpose(0, 3, 1, 4, 2, 5).reshape(self._block_shape(chunks))
+        rows = np.ascontiguousarray(self._as_rows(staged).transpose(0, 3, 1, 4, 2, 5))
+        return rows.view(self.grid.dtype).reshape(self._block_shape(chunks))
+
+    def _as_rows(self, samples: np.ndarray) -> np.ndarray:
+        """Each row of a chunk as one item, which numpy moves much faster than a few samples."""
+        return samples.view(f"V{self.grid.chunk[2] * self.grid.dtype.itemsize}")
 
     def _update_block(self, file: RawFile, chunks: Window, part: Slices, samples: np.ndarray) -> None:
-        if samples.strides[-1] != samples.itemsize:
+        if samples.strides[-1] != samples.itemsize or samples.dtype != self.grid.dtype:
             samples = contiguous(samples, self.grid.dtype)
         with file.write_lock:
             block = samples
@@ -212,7 +223,7 @@ class Layout:
                 block = self._read_block(file, chunks)
                 block[part] = samples
             split = [size for pair in zip(map(len, chunks), self.grid.chunk, strict=True) for size in pair]
-            staged = np.ascontiguousarray(block.reshape(split).transpose(0, 2, 4, 1, 3, 5), self.grid.dtype)
+            staged = np.ascontiguousarray(self._as_rows(block.reshape(split)).transpose(0, 2, 4, 1, 3, 5))
             for offset, run in self._runs(chunks, staged):
                 file.write(offset, run)
 

@@ -13,7 +13,7 @@ from cubezip.formats.flat import Geometry, add_flat_cube
 from cubezip.formats.layout import Layout, in_cube_order
 from cubezip.formats.options import Options, axes_with_bands_at, is_sample_type
 from cubezip.formats.rawfile import RawFile
-from cubezip.formats.source import Source, StoredCube
+from cubezip.formats.source import PlainCube, Source
 
 MAX_NPY_HEADER_BYTES = 1 << 16
 
@@ -52,7 +52,7 @@ def scan_npy(source: Source, options: Options) -> None:
     if len(shape) > 2:
         plane_bytes = stored[1] * stored[2] * dtype.itemsize
         present = (min(stored[0], (data.size - start.tell()) // plane_bytes), *stored[1:])
-        probe = StoredCube(data.content, Layout.flat(present, dtype, start.tell()), (0, 1, 2)[::step])
+        probe = PlainCube(data.content, Layout.flat(present, dtype, start.tell()), (0, 1, 2)[::step])
         band_axis = choose_band_axis(probe, options, source.notes)
     axes = axes_with_bands_at(band_axis)[::step]
     bands, lines, samples = in_cube_order(axes, stored)

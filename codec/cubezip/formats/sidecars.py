@@ -5,9 +5,9 @@ from functools import reduce
 
 from cubezip.formats.companions import WORLD_FILES
 from cubezip.formats.facts import described, finite_numbers, merged, text
-from cubezip.formats.geotiff import BandItems, band_metadata, parse_xml
 from cubezip.formats.options import MAX_HEADER_BYTES
 from cubezip.formats.source import Member
+from cubezip.formats.tiff.geotiff import BandItems, band_metadata, parse_xml
 from cubezip.metadata import Metadata
 
 

@@ -80,7 +80,7 @@ def _consecutive_runs(bands: Sequence[int]) -> list[range]:
     return [range(group[0][1], group[-1][1] + 1) for group in groups]
 
 
-class StoredCube(SourceCube):
+class PlainCube(SourceCube):
     """A cube whose samples are stored as they are."""
 
     def __init__(self, file: RawFile, layout: Layout, axes: Axes, name: str = "") -> None:
@@ -114,7 +114,7 @@ class Member:
         return self.packing == "plain"
 
     def opaque(self) -> Iterator[bytes]:
-        layouts = [cube.layout for cube in self.cubes if isinstance(cube, StoredCube)]
+        layouts = [cube.layout for cube in self.cubes if isinstance(cube, PlainCube)]
         return opaque_stream(self.content, self.content_size, layouts, self.holes)
 
     def changed(self) -> bool:
@@ -130,7 +130,7 @@ class Member:
         self.check_restorable()
         cubes = tuple(
             CubeRecipe.of(cube.layout, cube.axes)
-            if isinstance(cube, StoredCube)
+            if isinstance(cube, PlainCube)
             else CubeRecipe(cube.grid, cube.axes, compressed=cube.name)
             for cube in self.cubes
         )

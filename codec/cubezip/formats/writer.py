@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cubezip.errors import UsageError
-from cubezip.formats import mapinfo
-from cubezip.formats.envi import DATA_TYPES
+from cubezip.formats.envi import mapinfo
+from cubezip.formats.envi.meaning import DATA_TYPES
 from cubezip.formats.layout import Layout, in_file_order
 from cubezip.formats.npy import npy_header
 from cubezip.formats.options import INTERLEAVES, StrPath

@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 
-import cubezip
+from cubezip.arrays import compress_chunk
+from cubezip.container.archive import open_archive
 from cubezip.container.fields import Buffer
-from cubezip.container.layout import INTERLEAVES
+from cubezip.container.layout import INTERLEAVES, interleaved
 from cubezip.errors import DamageError, UsageError
 from cubezip.formats import find_band_axis
 from cubezip.formats.options import MAX_BANDS
@@ -47,13 +48,13 @@ def encode(chunk: np.ndarray, level: Level, band_axis: int) -> bytes:
         folded, axis = (math.prod(shape[:-2]), shape[-2], shape[-1]), band_axis + 3
     if folded[axis] > MAX_BANDS:
         axis = folded.index(min(folded))
-    return cubezip.compress(chunk.reshape(folded), level=level, interleave=INTERLEAVES[axis], threads=1)
+    return compress_chunk(chunk.reshape(folded), level, INTERLEAVES[axis])
 
 
 def decode(data: Buffer, nbytes: int | None = None) -> np.ndarray:
     """The chunk's samples, flat. A chunk that is not of `nbytes` is refused before it is decoded."""
-    if nbytes is not None:
-        with cubezip.open(data, threads=1) as cube:
-            if cube.nbytes != nbytes:
-                raise DamageError(f"a chunk holds {cube.nbytes} bytes of samples, where {nbytes} belong")
-    return cubezip.decompress(data, threads=1).reshape(-1)
+    with open_archive(data, threads=1) as archive:
+        cube = archive.cube()
+        if nbytes not in (None, cube.nbytes):
+            raise DamageError(f"a chunk holds {cube.nbytes} bytes of samples, where {nbytes} belong")
+        return interleaved(cube.read(*map(range, cube.shape)), cube.spec.interleave).reshape(-1)

@@ -1,4 +1,4 @@
-"""TIFF, BigTIFF and GeoTIFF, through tifffile."""
+"""Finds the images of a TIFF file that are cubes."""
 
 import hashlib
 import itertools
@@ -14,16 +14,17 @@ import numpy as np
 from cubezip.cube import OVERVIEW
 from cubezip.errors import CubezipError, InputError
 from cubezip.extras import require
-from cubezip.formats import envi, geotiff, tiff_chunks
 from cubezip.formats.band_axis import choose_band_axis
 from cubezip.formats.compressed import add_cubes, is_system_failure, matching_cube
+from cubezip.formats.envi.header import Header
+from cubezip.formats.envi.meaning import metadata_of
 from cubezip.formats.facts import merged
-from cubezip.formats.header import Header
 from cubezip.formats.layout import ABSENT, Grid, Layout
 from cubezip.formats.options import INTERLEAVES, MAX_CHUNKS, Options, axes_with_bands_at, is_sample_type
 from cubezip.formats.rawfile import RawFile
-from cubezip.formats.source import Source, SourceCube, StoredCube
-from cubezip.formats.tiff_chunks import COUNT_TAGS, OFFSET_TAGS, TiffCube
+from cubezip.formats.source import PlainCube, Source, SourceCube
+from cubezip.formats.tiff import chunks, geotiff
+from cubezip.formats.tiff.chunks import COUNT_TAGS, OFFSET_TAGS, TiffCube
 from cubezip.metadata import Metadata
 
 _REDUCED_OR_MASK = 0b101  # bits of NewSubfileType
@@ -82,10 +83,10 @@ def _cube(file: RawFile, name: str, pages: list[Any]) -> SourceCube | None:
         return None
     extents[(extents == 0).any(axis=1)] = ABSENT, 0
     blank = geotiff.blank_sample(page, dtype)
-    if page.compression == 1 and page.predictor == 1 and tiff_chunks.has_plain_samples(page):
+    if page.compression == 1 and page.predictor == 1 and chunks.has_plain_samples(page):
         layout = Layout.chunked(grid, extents[:, 0].copy(), padded=page.is_tiled, blank=blank)
         if (extents[:, 1] >= layout.lengths.ravel())[extents[:, 0] != ABSENT].all():
-            return StoredCube(file, layout.simplified(), axes, name)
+            return PlainCube(file, layout.simplified(), axes, name)
     return TiffCube(file, grid, axes, name, extents, blank, pages)
 
 
@@ -117,7 +118,7 @@ def scan_tiff(source: Source, header: Header | None, options: Options) -> None:
                 cube.arrange(axes_with_bands_at(axis))
                 cube.metadata = Metadata(fill=cube.metadata.fill)
         if header and not cube.name:
-            cube.metadata = merged(cube.metadata, envi.metadata_of(header, cube.shape[0]))
+            cube.metadata = merged(cube.metadata, metadata_of(header, cube.shape[0]))
     if not found:
         source.notes.append("the TIFF file holds no image of numbers that cubezip can locate, and is kept as bytes")
 
@@ -127,11 +128,11 @@ def compressed_cubes(path: Path, file: RawFile) -> dict[str, TiffCube]:
         return {cube.name: cube for cube, _ in _cubes(tif, file) if isinstance(cube, TiffCube)}
 
 
-def write_chunks(path: Path, file: RawFile, spools: Mapping[str, StoredCube], threads: int) -> None:
+def write_chunks(path: Path, file: RawFile, spools: Mapping[str, PlainCube], threads: int) -> None:
     """Put the samples into a file that has holes where its compressed strips or tiles were."""
     cubes = compressed_cubes(path, file)
     pairs = [(matching_cube(cubes, name, spool.grid), spool) for name, spool in spools.items()]
-    tiff_chunks.write_chunks(file, pairs, threads)
+    chunks.write_chunks(file, pairs, threads)
 
 
 def digest(path: Path, file: RawFile, coded: Collection[str | None]) -> str:

@@ -5,7 +5,6 @@ h5py holds one lock around every call, so the usual filters run here, where thre
 
 import array
 import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,7 +19,7 @@ from cubezip.formats.compressed import CompressedCube
 from cubezip.formats.layout import ABSENT, Grid
 from cubezip.formats.options import Axes
 from cubezip.formats.rawfile import RawFile, bytes_of
-from cubezip.formats.source import StoredCube
+from cubezip.formats.source import PlainCube
 
 DEFLATE, SHUFFLE, FLETCHER32, SZIP, LZF, ZSTANDARD = 1, 2, 3, 4, 32000, 32015
 _RUN_HERE = {DEFLATE, SHUFFLE, ZSTANDARD}
@@ -76,6 +75,7 @@ class Hdf5Cube(CompressedCube):
     ) -> None:
         super().__init__(file, grid, axes, name, chunks[:, :2], blank)
         self._h5py = h5py = require("h5py", "hdf5")
+        self._codecs = require("imagecodecs", "hdf5")  # its deflate is over twice as fast as zlib
         self._masks = chunks[:, 2]
         self._filters = filters_of(dataset)
         self._properties = dataset.id.get_create_plist()
@@ -114,13 +114,9 @@ class Hdf5Cube(CompressedCube):
             return bytes_of(items)
         if code == ZSTANDARD:
             return zstandard.ZstdDecompressor().stream_reader(data).read(size + 1)
-        stream = zlib.decompressobj()
-        inflated = stream.decompress(data, size + 1)
-        if not stream.eof:
-            raise ValueError("the deflate stream does not end")
-        return inflated
+        return self._codecs.deflate_decode(data, out=size)
 
-    def _encode(self, spool: StoredCube, number: int) -> tuple[int, bytes]:
+    def _encode(self, spool: PlainCube, number: int) -> tuple[int, bytes]:
         """The mask of the filters that were skipped, and the filtered chunk."""
         samples = np.ascontiguousarray(self.padded(self.spooled_chunk(spool, number), self.blank))
         if not self._runs_here:
@@ -130,12 +126,12 @@ class Hdf5Cube(CompressedCube):
         data: Any = bytes_of(samples)
         for code, parameters in self._filters:
             if code == SHUFFLE:
-                data = np.frombuffer(data, np.uint8).reshape(-1, self.dtype.itemsize).T.tobytes()
+                data = np.frombuffer(data, np.uint8).reshape(-1, self.dtype.itemsize).T.copy().reshape(-1).data
             elif code == DEFLATE:
-                data = zlib.compress(data, min(parameters[0], 9) if parameters else -1)
+                data = self._codecs.deflate_encode(data, min(parameters[0], 9) if parameters else None)
             else:
                 data = zstandard.compress(data, parameters[0] if parameters and parameters[0] <= 22 else 3)
-        return 0, data
+        return 0, bytes(data)
 
     @contextmanager
     def _one_chunk(self, image: io.BytesIO) -> Iterator[Any]:
@@ -145,7 +141,7 @@ class Hdf5Cube(CompressedCube):
             kind, space = h5py.h5t.py_create(self.dtype), h5py.h5s.create_simple(self._properties.get_chunk())
             yield h5py.Dataset(h5py.h5d.create(root.id, b"chunk", kind, space, dcpl=self._properties))
 
-    def write_chunks(self, dataset: Any, spool: StoredCube, threads: int) -> None:
+    def write_chunks(self, dataset: Any, spool: PlainCube, threads: int) -> None:
         """In the order of the file, so that the library can use the space of each old chunk for the next new ones."""
         if self.obstacle:
             raise InputError(f"{self.name} cannot be written, since {self.obstacle}")

@@ -1,16 +1,29 @@
 """All that an HDF5 file says, in a form that does not depend on where in the file it lies."""
 
+import hashlib
+import itertools
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cubezip.extras import require
-from cubezip.formats.hdf5_chunks import filters_of, listed_chunks
+from cubezip.formats.hdf5.chunks import filters_of, listed_chunks
+from cubezip.formats.hdf5.opening import opened
 from cubezip.formats.rawfile import RawFile
 
 
-def contents(root: Any, file: RawFile, without_samples: Collection[str | None]) -> Iterator[bytes]:
+def digest(path: Path, file: RawFile, coded: Collection[str | None]) -> str:
+    """Of all links, attributes and datasets but the samples of the `coded` ones, wherever in the file they lie."""
+    state = hashlib.blake2b(digest_size=16)
+    with opened(path) as root:
+        for part in itertools.chain(file.pieces(0, root.userblock_size), _contents(root, file, coded)):
+            state.update(len(part).to_bytes(8) + part)
+    return state.hexdigest()
+
+
+def _contents(root: Any, file: RawFile, without_samples: Collection[str | None]) -> Iterator[bytes]:
     h5py = require("h5py", "hdf5")
     items = {"": root}
     root.visititems(items.__setitem__)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.formats import mapinfo
+from cubezip.formats.envi import mapinfo
+from cubezip.formats.envi.header import Header
 from cubezip.formats.facts import described, finite_numbers, text
-from cubezip.formats.hdf5_chunks import kept_axes
-from cubezip.formats.header import Header
+from cubezip.formats.hdf5.chunks import kept_axes
 from cubezip.formats.layout import in_cube_order
 from cubezip.formats.options import Axes
 from cubezip.metadata import Metadata

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from cubezip.errors import InputError
-from cubezip.formats import gzipped, mapinfo
+from cubezip.formats import gzipped
+from cubezip.formats.envi import mapinfo
+from cubezip.formats.envi.header import Header, whole_number
 from cubezip.formats.facts import described
 from cubezip.formats.flat import NO_FRAMING, Geometry, add_flat_cube
-from cubezip.formats.header import Header, whole_number
 from cubezip.formats.options import INTERLEAVES, Options
 from cubezip.formats.source import Source
 from cubezip.metadata import Metadata

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+from cubezip.formats.envi.header import Header
 from cubezip.formats.facts import finite_numbers
-from cubezip.formats.header import Header
 
 Transform = tuple[float, ...]
 

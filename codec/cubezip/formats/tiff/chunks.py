@@ -15,7 +15,7 @@ from cubezip.formats.layout import Grid, first_difference
 from cubezip.formats.opaque import gaps_between, joined
 from cubezip.formats.options import Axes
 from cubezip.formats.rawfile import RawFile, bytes_of
-from cubezip.formats.source import StoredCube
+from cubezip.formats.source import PlainCube
 
 OFFSET_TAGS, COUNT_TAGS = (324, 273), (325, 279)  # of tiles, of strips
 # The lossless compressions: the encoder in imagecodecs, and the levels that are tried until a chunk fits its old place.
@@ -112,7 +112,7 @@ class TiffCube(CompressedCube):
             return encoder(data.reshape(len(rows), -1), axis=-1)
         return encoder(data) if level is None else encoder(data, level)
 
-    def repacked(self, spool: StoredCube, number: int) -> bytes:
+    def repacked(self, spool: PlainCube, number: int) -> bytes:
         samples = self.spooled_chunk(spool, number)
         for level in self._levels or (None,):
             packed = self.encode(samples, level)
@@ -147,7 +147,7 @@ class _Space:
         return self.end - length
 
 
-def write_chunks(file: RawFile, pairs: list[tuple[TiffCube, StoredCube]], threads: int) -> None:
+def write_chunks(file: RawFile, pairs: list[tuple[TiffCube, PlainCube]], threads: int) -> None:
     holes = np.concatenate([cube.extents[cube.stored] for cube, _ in pairs])
     if any(cube.obstacle or not len(cube.stored) for cube, _ in pairs) or gaps_between(holes, file.size) is None:
         raise InputError("its strips or tiles cannot be written")

@@ -1,49 +1,28 @@
-"""HDF5 and netCDF-4, through h5py."""
+"""Finds the datasets of an HDF5 file that are cubes."""
 
-import hashlib
-import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cubezip.errors import CubezipError, InputError
+from cubezip.errors import InputError
 from cubezip.extras import require
-from cubezip.formats import hdf5_metadata
 from cubezip.formats.band_axis import choose_band_axis
-from cubezip.formats.compressed import add_cubes, is_system_failure, matching_cube
-from cubezip.formats.hdf5_chunks import Hdf5Cube, check_index, filters_of, kept_axes, stored_chunks
-from cubezip.formats.hdf5_contents import contents
+from cubezip.formats.compressed import add_cubes, matching_cube
+from cubezip.formats.hdf5.chunks import Hdf5Cube, check_index, filters_of, kept_axes, stored_chunks
+from cubezip.formats.hdf5.metadata import metadata_of, named_band_axis
+from cubezip.formats.hdf5.opening import opened
 from cubezip.formats.layout import Grid, Layout, Window, as_slices, first_difference
 from cubezip.formats.options import INTERLEAVES, MAX_CHUNKS, Options, axes_with_bands_at, is_sample_type
 from cubezip.formats.rawfile import RawFile
-from cubezip.formats.source import Source, SourceCube, StoredCube
+from cubezip.formats.source import PlainCube, Source, SourceCube
 
-MAGIC = b"\x89HDF\r\n\x1a\n"
 AS_STORED = INTERLEAVES["bsq"]  # until the band axis is known
 MAX_SPARSENESS = 64  # chunks of a dataset for each that was written; beyond this, coding the blanks is a waste
-
-
-def is_hdf5(file: RawFile) -> bool:
-    """The signature is at the start, or after a user block of 512 bytes times a power of two."""
-    places = [0, *(1 << power for power in range(9, file.size.bit_length()))]
-    return any(file.peek(place, len(MAGIC)) == MAGIC for place in places)
-
-
-@contextmanager
-def _opened(path: Path, mode: str = "r") -> Iterator[Any]:
-    h5py = require("h5py", "hdf5")
-    try:
-        with h5py.File(path, mode) as root:
-            yield root
-    except Exception as error:  # h5py maps the library's errors to many types
-        if isinstance(error, CubezipError) or is_system_failure(error):
-            raise
-        raise InputError(f"not a readable HDF5 file: {error}") from error
 
 
 def _datasets(root: Any) -> dict[str, Any]:
@@ -66,7 +45,7 @@ class _LibraryCube(SourceCube):
         self.obstacle = obstacle
 
     def read_into(self, window: Window, out: np.ndarray) -> None:
-        with _opened(Path(self.file.name)) as root:
+        with opened(Path(self.file.name)) as root:
             out[...] = _read(root[self.name], window)
 
 
@@ -91,14 +70,14 @@ def _cube(file: RawFile, name: str, dataset: Any) -> SourceCube | None:
     if dataset.chunks is None:
         if (offset := dataset.id.get_offset()) is None:
             return _LibraryCube(file, grid, name, "it is stored inside the file's metadata")
-        return StoredCube(file, Layout.flat(shape, dtype, offset), AS_STORED, name)
+        return PlainCube(file, Layout.flat(shape, dtype, offset), AS_STORED, name)
     if math.prod(grid.counts) > min(MAX_CHUNKS, MAX_SPARSENESS * dataset.id.get_num_chunks()):
         return _LibraryCube(file, grid, name, "it has too many chunks, or hardly any of them were written")
     chunks = stored_chunks(dataset, grid)
     blank = np.array(dataset.fillvalue, dtype).tobytes()
     if filters_of(dataset):
         return Hdf5Cube(file, grid, AS_STORED, name, chunks, blank, dataset)
-    return StoredCube(file, Layout.chunked(grid, chunks[:, 0].copy(), padded=True, blank=blank), AS_STORED, name)
+    return PlainCube(file, Layout.chunked(grid, chunks[:, 0].copy(), padded=True, blank=blank), AS_STORED, name)
 
 
 def _checked_cube(file: RawFile, name: str, dataset: Any) -> SourceCube | None:
@@ -124,7 +103,7 @@ def _reads_like_the_library(cube: Hdf5Cube, dataset: Any) -> bool:
 def scan_hdf5(source: Source, options: Options) -> None:
     source.kind = "hdf5"
     data = source.data
-    with _opened(data.path) as root:
+    with opened(data.path) as root:
         datasets = _datasets(root)
         cubes = [cube for name in datasets if (cube := _checked_cube(data.content, name, datasets[name]))]
         add_cubes(source, cubes, "hdf5", options)
@@ -137,39 +116,30 @@ def scan_hdf5(source: Source, options: Options) -> None:
 
 
 def _check_indexes(path: Path, names: list[str]) -> None:
-    with _opened(path) as root:
+    with opened(path) as root:
         for name in names:
             check_index(root[name])
 
 
 def _describe(cube: SourceCube, datasets: dict[str, Any], source: Source, options: Options) -> None:
     dataset = datasets[cube.name]
-    named = hdf5_metadata.named_band_axis(dataset)
+    named = named_band_axis(dataset)
     # A cube that stays bytes may not be readable at all, and that must not keep its file from being archived.
     with suppress(*[InputError] if cube.obstacle else []):
         cube.arrange(axes_with_bands_at(choose_band_axis(cube, options, source.notes, named)))
-    cube.metadata = hdf5_metadata.metadata_of(dataset, datasets, cube.axes)
+    cube.metadata = metadata_of(dataset, datasets, cube.axes)
 
 
 def compressed_cubes(path: Path, file: RawFile) -> dict[str, Hdf5Cube]:
-    with _opened(path) as root:
+    with opened(path) as root:
         cubes = {name: _cube(file, name, dataset) for name, dataset in _datasets(root).items()}
     return {name: cube for name, cube in cubes.items() if isinstance(cube, Hdf5Cube)}
 
 
-def write_chunks(path: Path, file: RawFile, spools: Mapping[str, StoredCube], threads: int) -> None:
+def write_chunks(path: Path, file: RawFile, spools: Mapping[str, PlainCube], threads: int) -> None:
     """Put the samples into a file that has zeros where its compressed chunks were."""
     cubes = compressed_cubes(path, file)
-    with _opened(path, "r+") as root:
+    with opened(path, "r+") as root:
         datasets = _datasets(root)
         for name, spool in spools.items():
             matching_cube(cubes, name, spool.grid).write_chunks(datasets[name], spool, threads)
-
-
-def digest(path: Path, file: RawFile, coded: Collection[str | None]) -> str:
-    """Of all links, attributes and datasets but the samples of the `coded` ones, wherever in the file they lie."""
-    state = hashlib.blake2b(digest_size=16)
-    with _opened(path) as root:
-        for part in itertools.chain(file.pieces(0, root.userblock_size), contents(root, file, coded)):
-            state.update(len(part).to_bytes(8) + part)
-    return state.hexdigest()

@@ -1,0 +1,1 @@
+"""ENVI and ESRI headers: their text, and what it means."""
