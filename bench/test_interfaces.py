@@ -1,49 +1,117 @@
-"""Files and the command line beside the plain array call, on a scene in the page cache. Syncing is left out."""
+"""Every interface beside the plain array call, on one scene of 1 GB in the page cache.
 
+Each case runs in turn with the array call, and reports its speed as a share of that call's. Syncing is left out.
+"""
+
+import os
+import shutil
+import time
+
+import h5py
+import numpy as np
 import pytest
+import tifffile
+import zarr
 
 import cubezip
+from bench.scenes import repeated, write_envi
 from corpus.scenes import Scene
 from cubezip.cli import main
+from cubezip.container.layout import interleaved
+from cubezip.integrations.zarr import CubezipCodec
 
-SCENE = Scene(200, 2560, 1024)  # 1 GB
-SAMPLES = SCENE.bands * SCENE.lines * SCENE.samples
+PART, COPIES = Scene(200, 256, 1024), 10
 ROUNDS = 2
 
-pytestmark = pytest.mark.parametrize("threads", [1, 2])
+pytestmark = [pytest.mark.parametrize("threads", [1, 2]), pytest.mark.parametrize("level", ["fast", "default"])]
 
 
 @pytest.fixture(scope="module")
 def array():
-    return SCENE.array()
+    return repeated(PART, COPIES)
 
 
-@pytest.fixture(scope="module", params=["bsq", "bil", "bip"])
-def path(request, tmp_path_factory):
-    path = SCENE.write(tmp_path_factory.mktemp("scene") / "scene.img", request.param)
-    cubezip.compress_file(path)
-    yield path
-    for made in path.parent.iterdir():
-        made.unlink()
-
-
-@pytest.fixture(autouse=True)
-def no_sync(monkeypatch):
+@pytest.fixture
+def race(array, level, threads, row, monkeypatch):
+    """Time a way to encode and, if given, one to decode its result. `tidy` runs before each round, untimed."""
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
+    cubezip.decompress(cubezip.compress(array[:, :256, :128], level=level))
+    plain = (
+        lambda _: cubezip.compress(array, level=level, threads=threads),
+        lambda data: cubezip.decompress(data, threads=threads),
+    )
+
+    def seconds(steps):
+        result = None
+        for step in steps:
+            start, result = time.perf_counter(), step(result)
+            yield time.perf_counter() - start
+
+    def run(*steps, tidy=lambda: None):
+        rounds = [tidy() or [list(seconds(way)) for way in (steps, plain[: len(steps)])] for _ in range(ROUNDS)]
+        for name, ours, arrays in zip(("encode", "decode"), *np.min(rounds, axis=0), strict=False):
+            row[f"{name} Msamples/s"], row[f"of the array's {name}"] = array.size / ours / 1e6, arrays / ours
+
+    return run
 
 
-def test_array_compress(measure, array, threads):
-    assert measure(lambda: cubezip.compress(array, threads=threads), SAMPLES, ROUNDS)
+@pytest.mark.parametrize(("interleave", "dtype"), [("bil", "<u2"), ("bip", "<u2"), ("bsq", ">u2")])
+def test_array(race, array, level, threads, interleave, dtype):
+    arranged = np.ascontiguousarray(interleaved(array, interleave), dtype)
+    race(
+        lambda _: cubezip.compress(arranged, interleave=interleave, level=level, threads=threads),
+        lambda data: cubezip.decompress(data, threads=threads),
+    )
 
 
-def test_array_decompress(measure, array, threads):
-    data = cubezip.compress(array)
-    assert measure(lambda: cubezip.decompress(data, threads=threads), SAMPLES, ROUNDS).shape == array.shape
+def test_writer(race, array, level, threads):
+    lines = np.ascontiguousarray(interleaved(array, "bil"))
+    layout = {"bands": PART.bands, "samples": PART.samples, "dtype": array.dtype}
+
+    def write(_):
+        with cubezip.Writer(os.devnull, **layout, level=level, threads=threads) as writer:
+            for line in lines:
+                writer.write(line)
+
+    race(write)
 
 
-def test_cli_compress(measure, path, threads):
-    assert measure(lambda: main(["compress", "-qf", f"-T{threads}", str(path)]), SAMPLES, ROUNDS) == 0
+def test_zarr(race, array, level, threads):
+    layout = {"chunks": (PART.bands, 256, 256), "serializer": CubezipCodec(level), "compressors": None}
+    with zarr.config.set({"async.concurrency": threads}):
+        race(lambda _: zarr.create_array({}, data=array, **layout), lambda stored: stored[:])
 
 
-def test_cli_decompress(measure, path, threads):
-    assert measure(lambda: main(["decompress", "-qf", f"-T{threads}", f"{path}.cubez"]), SAMPLES, ROUNDS) == 0
+def write_hdf5(path, array):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("cube", data=interleaved(array, "bip"), chunks=True)
+
+
+FILES = {
+    "bsq": lambda path, array: write_envi(path, array, "bsq"),
+    "bil": lambda path, array: write_envi(path, array, "bil"),
+    "bip": lambda path, array: write_envi(path, array, "bip"),
+    "tiff": lambda path, array: tifffile.imwrite(path, array, planarconfig="separate", photometric="minisblack"),
+    "hdf5": write_hdf5,
+}
+
+
+@pytest.fixture(scope="module", params=FILES)
+def path(request, array, tmp_path_factory):
+    path = tmp_path_factory.mktemp("scene") / "scene"
+    FILES[request.param](path, array)
+    yield path
+    shutil.rmtree(path.parent)
+
+
+def test_command(race, path, level, threads):
+    folder = path.parent / "out"
+
+    def command(*arguments):
+        assert main([*arguments, "-q", f"-T{threads}", "-C", str(folder)]) == 0
+
+    race(
+        lambda _: command("compress", str(path), "--level", level),
+        lambda _: command("decompress", str(folder / "scene.cubez")),
+        tidy=lambda: shutil.rmtree(folder, ignore_errors=True),
+    )

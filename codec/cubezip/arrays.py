@@ -1,6 +1,5 @@
 """Arrays to archives in memory, and back."""
 
-import io
 import operator
 from collections.abc import Iterable
 
@@ -11,6 +10,7 @@ from cubezip.container.archive import open_archive
 from cubezip.container.description import CubeSpec
 from cubezip.container.fields import Buffer
 from cubezip.container.layout import Interleave, bands_first, interleaved
+from cubezip.container.sinks import memory_file
 from cubezip.container.writer import THOROUGH_SAMPLES, ArchiveWriter
 from cubezip.cube import ArrayCube
 from cubezip.errors import InputError, UsageError
@@ -56,12 +56,13 @@ def archive_of(
     without: frozenset[str] = frozenset(),
     total_samples: int | None = None,
 ) -> bytes:
-    archive = io.BytesIO()  # grows in place and hands over its bytes, so each page is touched once
+    archive = memory_file(spec.nbytes)
     writer = ArchiveWriter(
         archive.write, [spec], level=level, threads=threads, restart_every=restart_every, without=without
     )
     writer.write_cube(0, cube, total_samples)
     writer.finish()
+    archive.truncate()
     return archive.getvalue()
 
 

@@ -138,3 +138,11 @@ def test_bad_arguments_are_named(array, options, words):
 def test_what_is_no_archive_is_refused(data):
     with pytest.raises(cubezip.CubezipError):
         cubezip.decompress(data)
+
+
+@pytest.mark.parametrize("reserved", [100, 1 << 20])
+def test_the_room_reserved_for_an_archive_does_not_show_in_it(monkeypatch, sample_cube, reserved):
+    expected = cubezip.compress(sample_cube[:9])
+    monkeypatch.setattr("cubezip.container.sinks.LEAST_RESERVED", 0)
+    monkeypatch.setattr("cubezip.container.sinks.MOST_RESERVED", reserved)
+    assert cubezip.compress(sample_cube[:9]) == expected

@@ -37,8 +37,8 @@ def thread_count(threads: int | None) -> int:
     return min(cpus, int(asked)) if asked.isdecimal() and int(asked) else cpus
 
 
-def run_in_order(jobs: Iterable[Callable[[], Result]], threads: int) -> Generator[Result, None, None]:
-    """Each job's result in turn. Jobs are drawn on the calling thread, only a few ahead of the results."""
+def run_in_order(jobs: Iterable[Callable[[], Result]], threads: int, ahead: int = 0) -> Generator[Result, None, None]:
+    """Each job's result in turn. Jobs are drawn on the calling thread: a few ahead of the results, or up to `ahead`."""
     if threads == 1:
         yield from map(operator.call, jobs)
         return
@@ -54,7 +54,7 @@ def run_in_order(jobs: Iterable[Callable[[], Result]], threads: int) -> Generato
             if len(workers) < threads:
                 workers.append(threading.Thread(target=_work, args=(queue,), name="cubezip", daemon=True))
                 workers[-1].start()
-            while pending and (pending[0].done() or len(pending) >= threads + _SPARE_JOBS):
+            while pending and (pending[0].done() or len(pending) >= max(threads + _SPARE_JOBS, ahead + 1)):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -49,7 +49,9 @@ class StoredCube(Cube):
         return out
 
     def read_each(self, bands: Sequence[int], windows: Iterable[range], samples: range) -> Iterator[np.ndarray]:
-        with closing(run_in_order(self._window_jobs(bands, windows, samples), self._threads)) as results:
+        # A whole window is in hand while the caller writes the one before, which takes as long as several tiles.
+        across = len(samples) // self.chunks[1] if self.chunks else 0
+        with closing(run_in_order(self._window_jobs(bands, windows, samples), self._threads, across + 1)) as results:
             yield from filter(partial(operator.is_not, None), results)
 
     def strips(self, progress: Progress | None = None) -> Iterator[Strip]:

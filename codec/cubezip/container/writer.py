@@ -69,7 +69,10 @@ class ArchiveWriter:
     def write_strips(self, number: int, strips: Iterable[np.ndarray], total_samples: int | None = None) -> None:
         """Store the next lines of a cube: [band, line, sample] arrays no taller than `geometry.strip_height`."""
         thorough = total_samples is not None and total_samples < THOROUGH_SAMPLES
-        self._store(self._tile_jobs(number, strips, dataclasses.replace(self._settings, thorough=thorough)))
+        jobs = self._tile_jobs(number, strips, dataclasses.replace(self._settings, thorough=thorough))
+        cube = self._description.cubes[number]
+        # The tiles of one strip keep the threads busy while the next is read.
+        self._store(jobs, ahead=len(geometry.tile_columns(cube, geometry.strip_height(cube))))
 
     def write_stream(self, pieces: Iterable[Buffer]) -> int:
         """Store opaque bytes, and return the stream's number: 0 for the first call, and so on."""
@@ -122,8 +125,8 @@ class ArchiveWriter:
             yield partial(encode_bytes, place, chunk, self._settings.level)
             offset += len(chunk)
 
-    def _store(self, jobs: Iterable[Callable[[], Encoded]]) -> None:
-        with closing(run_in_order(jobs, self.threads)) as results:
+    def _store(self, jobs: Iterable[Callable[[], Encoded]], ahead: int = 0) -> None:
+        with closing(run_in_order(jobs, self.threads, ahead)) as results:
             for block in results:
                 header = blocks.pack_header(self.start(block.fields), block.place.kind, block.fields)
                 size = len(header) + sum(map(len, block.payloads))

@@ -91,6 +91,22 @@ def first_difference(found: np.ndarray, expected: np.ndarray) -> tuple[int, ...]
     return tuple(map(int, np.unravel_index(int((ours != theirs).argmax()) // found.itemsize, found.shape)))
 
 
+def _whole_and_cut(part: range, step: int, touched: range) -> list[range]:
+    """Along one axis, the chunks that a window holds whole, and those that it cuts at each end."""
+    ends = sorted({touched.start, -(-part.start // step), part.stop // step, touched.stop})
+    return [range(*pair) for pair in itertools.pairwise(ends)]
+
+
+def _blocks_of(chunks: Window, room: int) -> Iterator[Window]:
+    """Blocks of at most `room` chunks, as long as can be along the last axes."""
+    cuts: list[list[range]] = []
+    for along in reversed(chunks):
+        step = min(room, len(along))
+        cuts.insert(0, [along[first : first + step] for first in range(0, len(along), step)])
+        room //= step
+    return itertools.product(*cuts)
+
+
 @dataclass(frozen=True, eq=False)
 class Layout:
     grid: Grid
@@ -181,16 +197,12 @@ class Layout:
         return self.offsets.size > 1 and self.grid.chunk_bytes <= SMALL_CHUNK_BYTES
 
     def _batches(self, window: Window) -> Iterator[Window]:
-        """Blocks of chunks that cover a window."""
+        """Blocks of chunks that cover a window. Those that it cuts come apart, as writing must first read them."""
         if not all(window):
             return iter(())
+        parts = itertools.product(*map(_whole_and_cut, window, self.grid.chunk, self.grid.touched(window)))
         room = PIECE_BYTES // self.grid.chunk_bytes if self._is_batched else 1
-        cuts: list[list[range]] = []
-        for touched in reversed(self.grid.touched(window)):
-            step = min(room, len(touched))
-            cuts.insert(0, [touched[first : first + step] for first in range(0, len(touched), step)])
-            room //= step
-        return itertools.product(*cuts)
+        return itertools.chain.from_iterable(_blocks_of(chunks, room) for chunks in parts)
 
     def _box(self, chunk: Window, part: Slices) -> Box | None:
         offset = int(self.offsets[*(at.start for at in chunk)])
