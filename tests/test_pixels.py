@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cubezip import pixels
+from cubezip.errors import InputError
 from tests.bands.cubes import described, mixed
 
 
@@ -21,11 +22,11 @@ def test_a_walk_reads_each_chunk_once(chunks, budget):
     array = mixed(5).astype(">f4")
     cube, copy, touched = described(array, chunks), np.zeros_like(array), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pixels, "READ_BYTES", budget)
-        patch.setattr(pixels, "WINDOW_SAMPLES", 100)
-        for window, values in pixels.walk(cube, range(5)):
+        patch.setattr(pixels.reading, "READ_BYTES", budget)
+        patch.setattr(pixels.reading, "WINDOW_SAMPLES", 100)
+        for window, values in pixels.reading.walk(cube, range(5)):
             copy[:, *window.slices] += values
-        for lines, samples in pixels.windows(cube):
+        for lines, samples in pixels.reading.windows(cube):
             touched += {(line // chunks[0], sample // chunks[1]) for line in lines for sample in samples}
             assert 20 * len(lines) * len(samples) <= max(budget, 20 * chunks[0] * chunks[1])
     assert np.array_equal(copy, array)
@@ -85,5 +86,10 @@ def test_the_sample_is_even_seeded_and_blind_to_storage(monkeypatch):
     assert np.array_equal(whole.sample, array.reshape(4, -1)[:, whole.positions])
     assert np.bincount(whole.positions // 2500).tolist() == pytest.approx([0, 0, 200, 200], abs=40)
     assert not np.array_equal(pixels.survey(described(array), 400, seed=1).positions, whole.positions)
-    monkeypatch.setattr(pixels, "READ_BYTES", 5000)
+    monkeypatch.setattr(pixels.reading, "READ_BYTES", 5000)
     assert np.array_equal(pixels.survey(described(array, (16, 8)), 400).positions, whole.positions)
+
+
+def test_a_masked_complex_array_is_refused_like_any_other():
+    with pixels.as_cube(np.ma.masked_array(mixed(5) * (1 + 1j))) as cube, pytest.raises(InputError, match="complex"):
+        pixels.survey(cube)

@@ -276,3 +276,16 @@ def test_mi_groups(cube, x):
     selection = select(cube, K)
     assert selection.indices == bands
     assert selection.scores == pytest.approx(scores, rel=1e-4)
+
+
+def test_mi_groups_does_not_depend_on_the_cached_rows(cube, monkeypatch):
+    whole = select(cube, K)
+    monkeypatch.setattr("cubezip.bands.groups.CACHED_ROWS", 5)
+    assert select(cube, K) == whole
+
+
+def test_mmca_does_not_depend_on_a_large_offset(cube):
+    counts, known = np.rint(cube).astype(np.int64), arguments("mmca", cube)
+    near, far = select(counts, **known), select(counts + 2**50, **known)
+    assert far.indices == near.indices
+    assert far.scores == pytest.approx(near.scores, rel=1e-6)

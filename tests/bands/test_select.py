@@ -57,8 +57,8 @@ def test_windows_change_nothing(method, monkeypatch):
     array = mixed(lines=23, samples=31)
     array[3, 4, 5] = np.nan
     expected = select(array, **arguments(method, array))
-    monkeypatch.setattr(pixels, "READ_BYTES", 8000)
-    monkeypatch.setattr(pixels, "WINDOW_SAMPLES", 300)
+    monkeypatch.setattr(pixels.reading, "READ_BYTES", 8000)
+    monkeypatch.setattr(pixels.reading, "WINDOW_SAMPLES", 300)
     selection = select(described(array, chunks=(8, 8)), **arguments(method, array))
     assert selection.indices == expected.indices
     assert selection.scores == pytest.approx(expected.scores)

@@ -208,3 +208,9 @@ def test_wrong_arguments(options):
 def test_limits(options):
     with pytest.raises(LimitError, match="limited to"):
         ctd.embed(fields(bands=4, lines=400, samples=300)[0], **options)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_anomaly_scores_are_numbers_where_distances_underflow():
+    cube = np.random.default_rng(0).uniform(1, 2, (6, 12, 12)) * 1e-200
+    assert np.isfinite(ctd.anomaly(cube)).all()

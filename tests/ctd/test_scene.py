@@ -36,8 +36,8 @@ def test_features_do_not_depend_on_the_windows(chunk_lines, chunk_samples, piece
     expected = all_features(ArrayCube(array), smoothing=smoothing, components=4)
     cube = ChunkedCube(array, (chunk_lines, chunk_samples))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pixels, "READ_BYTES", 1)
-        patch.setattr(pixels, "WINDOW_SAMPLES", piece)
+        patch.setattr(pixels.reading, "READ_BYTES", 1)
+        patch.setattr(pixels.reading, "WINDOW_SAMPLES", piece)
         np.testing.assert_array_equal(all_features(cube, smoothing=smoothing, components=4), expected)
     assert (cube.reads == 2).all()  # the survey, and the pass
 

@@ -7,6 +7,7 @@ import numpy as np
 from cubezip.bands.statistics import Choice, Statistics
 
 SCALE_NEIGHBOUR = 6  # a band's similarities are scaled by its distance to this nearest other band
+CACHED_ROWS = 32  # of a bands-by-bands matrix, worked on together
 
 
 def partition(worth: np.ndarray, k: int, combine: Callable[..., np.ndarray] = np.add) -> list[slice]:
@@ -32,14 +33,20 @@ def mi_groups(stats: Statistics, k: int) -> Choice:
     noisy bands neither attract a run nor get to stand for one, whatever their variance.
     """
     information = -0.5 * np.log2(np.maximum(1 - stats.correlation**2, stats.noise_share))  # [teller, told of]
-    before = _sums_before(information)
-    worth = np.zeros_like(information)
-    for row, sums in enumerate(before):
-        around = worth[: row + 1, row:]
-        np.maximum(around, sums[row + 1 :] - sums[: row + 1, None], out=around)
-    runs = partition(worth, k)
+    runs = partition(_most_told(information), k)
     told = np.concatenate([information[run, run].sum(axis=1) for run in runs])
     return _best_of_each(runs, told)
+
+
+def _most_told(information: np.ndarray) -> np.ndarray:
+    """At [first, last], the most that a band of that run tells about the run."""
+    before, most = _sums_before(information), np.zeros_like(information)
+    for top in range(0, len(most), CACHED_ROWS):
+        for teller in range(top, len(most)):
+            firsts, sums = slice(top, min(top + CACHED_ROWS, teller + 1)), before[teller]
+            around = most[firsts, teller:]
+            np.maximum(around, sums[teller + 1 :] - sums[firsts, None], out=around)
+    return most
 
 
 def normalised_cut(stats: Statistics, k: int, ranking: np.ndarray) -> Choice:

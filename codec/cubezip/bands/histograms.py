@@ -3,7 +3,7 @@
 import numpy as np
 
 from cubezip.bands.statistics import usual_range
-from cubezip.jit import allocating_kernel
+from cubezip.jit import kernel
 
 BINS = 256
 JOINT_BINS = 16  # a side: three bands make 4,096 cells, which a sample can still fill
@@ -12,41 +12,57 @@ JOINT_BINS = 16  # a side: three bands make 4,096 cells, which a sample can stil
 def quantise(sample: np.ndarray, bins: int) -> np.ndarray:
     """Each sample's bin, among equal bins over its own band's usual range. The outer bins take the tails."""
     low, high = usual_range(sample)
-    scaled = (sample - low) / np.where(high > low, high - low, 1)
-    return np.clip(scaled * bins, 0, bins - 1).astype(np.uint16)
+    scaled = sample - low
+    scaled /= np.where(high > low, high - low, 1) / bins
+    return scaled.clip(0, bins - 1, out=scaled).astype(np.uint16, order="C")
 
 
-@allocating_kernel
-def joint_entropy(first: np.ndarray, others: np.ndarray, bins: int) -> np.ndarray:
-    """The entropy of the codes `first` together with each row of `others`, whose codes lie below `bins`."""
-    entropies = np.zeros(len(others))
-    counts = np.empty((first.max() + 1, bins), np.int32)
-    for row in range(len(others)):
-        counts[:] = 0
-        for pixel in range(len(first)):
-            counts[first[pixel], others[row, pixel]] += 1
-        for count in counts.ravel():
-            if count:
-                entropies[row] -= count / len(first) * np.log2(count / len(first))
-    return entropies
+@kernel
+def _sum_costs(firsts: np.ndarray, others: np.ndarray, counts: np.ndarray, costs: np.ndarray, sums: np.ndarray) -> None:
+    """For every two rows, the sum of `costs` at the counts of their joint histogram. `firsts` are times the bins."""
+    for row in range(len(firsts)):
+        for column in range(len(others)):
+            first, other, total = firsts[row], others[column], 0.0
+            for pixel in range(len(first)):
+                counts[np.uint32(first[pixel] + other[pixel])] += 1
+            for cell in range(len(counts)):
+                total, counts[cell] = total + costs[counts[cell]], 0
+            sums[row, column] = total
 
 
-def entropy(codes: np.ndarray, bins: int) -> np.ndarray:
-    """The entropy of each row."""
-    return joint_entropy(np.zeros_like(codes[0]), codes, bins)
+class Entropies:
+    """For rows of `pixels` codes below `bins`."""
+
+    def __init__(self, pixels: int, bins: int) -> None:
+        shares = np.arange(1, pixels + 1) / pixels
+        self._costs, self._bins = np.r_[0, -shares * np.log2(shares)], bins
+
+    def joint(self, firsts: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Of each row of `firsts`, whose codes may be higher, together with each row of `others`."""
+        counts = np.zeros((int(firsts.max()) + 1) * self._bins, np.uint32)
+        sums = np.empty((len(firsts), len(others)))
+        _sum_costs(firsts * np.uint16(self._bins), others, counts, self._costs, sums)
+        return sums
+
+    def single(self, codes: np.ndarray) -> np.ndarray:
+        return self.joint(np.zeros_like(codes[:1]), codes)[0]
+
+    def shared(self, firsts: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The mutual information of each row of `firsts` with each row of `others`."""
+        return np.add.outer(self.single(firsts), self.single(others)) - self.joint(firsts, others)
 
 
 def mutual_information(codes: np.ndarray) -> np.ndarray:
     """Between every two rows of codes below JOINT_BINS. The diagonal holds the entropies."""
-    joint = np.zeros((len(codes), len(codes)))
+    entropies, joint = Entropies(codes.shape[1], JOINT_BINS), np.zeros((len(codes), len(codes)))
     for row in range(len(codes)):
-        joint[row, row:] = joint[row:, row] = joint_entropy(codes[row], codes[row:], JOINT_BINS)
+        joint[row, row:] = joint[row:, row] = entropies.joint(codes[row : row + 1], codes[row:])[0]
     return np.add.outer(joint.diagonal(), joint.diagonal()) - joint
 
 
-def normalised(information: np.ndarray) -> np.ndarray:
-    """Mutual information over the two bands' mean entropy: 0 for independent bands, 1 for copies."""
-    mean_entropy = np.add.outer(information.diagonal(), information.diagonal()) / 2
+def normalised(information: np.ndarray, of_rows: np.ndarray, of_columns: np.ndarray) -> np.ndarray:
+    """Mutual information over the mean of the two bands' entropies: 0 for independent bands, 1 for copies."""
+    mean_entropy = np.add.outer(of_rows, of_columns) / 2
     return np.divide(information, mean_entropy, out=np.ones_like(information), where=mean_entropy > 0)
 
 
@@ -61,4 +77,5 @@ def divergence(sample: np.ndarray) -> np.ndarray:
 
 def independence(sample: np.ndarray) -> np.ndarray:
     """One less the normalised mutual information, between every two bands."""
-    return 1 - normalised(mutual_information(quantise(sample, JOINT_BINS)))
+    information = mutual_information(quantise(sample, JOINT_BINS))
+    return 1 - normalised(information, information.diagonal(), information.diagonal())

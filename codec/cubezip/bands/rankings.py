@@ -24,7 +24,8 @@ def msnrpca(stats: Statistics) -> np.ndarray:
 
 def entropy(stats: Statistics) -> np.ndarray:
     """The entropy of a band's histogram."""
-    return histograms.entropy(histograms.quantise(stats.sample, histograms.BINS), histograms.BINS)
+    codes = histograms.quantise(stats.sample, histograms.BINS)
+    return histograms.Entropies(codes.shape[1], histograms.BINS).single(codes)
 
 
 def fractal_dimension(transects: np.ndarray) -> np.ndarray:

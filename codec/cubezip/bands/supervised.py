@@ -28,11 +28,11 @@ def _scatter(stats: Statistics, labels: np.ndarray) -> tuple[np.ndarray, np.ndar
         members = np.searchsorted(classes, labels[window.slices][labelled])
         moments.add(pixels)
         counts += np.bincount(members, minlength=len(classes))
-        sums += [np.bincount(members, band, len(classes)) for band in pixels]
+        sums += [np.bincount(members, band, len(classes)) for band in pixels - moments.origin[:, None]]
     seen = counts > 0
     if seen.sum() < 2:
         raise InputError(f"mmca needs two classes among the valid pixels, and found {seen.sum()}; 0 means unlabelled")
-    offsets = sums[:, seen] / counts[seen] - moments.mean[:, None]
+    offsets = sums[:, seen] / counts[seen] - moments.sums[:, None] / moments.count
     between = offsets * (counts[seen] / moments.count) @ offsets.T
     return between, moments.covariance - between
 
@@ -48,15 +48,18 @@ def detection(stats: Statistics, target: np.ndarray) -> np.ndarray:
         raise InputError(f"the target has no value for band {stats.bands[~np.isfinite(offset)][0]}")
     if not offset.any():
         raise InputError("the target is the cube's mean spectrum, which no filter can detect")
-    precision, rows = stats.precision, np.arange(len(offset))
+    # Dropping a band takes an outer product off the precision matrix. Only its diagonal, its product with the offset
+    # and one column at a time are needed, so the factors are kept and the matrix is left alone.
+    diagonal, weights = stats.precision.diagonal().copy(), stats.precision @ offset
+    factors, left = np.empty_like(stats.precision), np.ones(len(offset), bool)
     lost, scores = 0.0, np.empty(len(offset))
-    while len(rows):
-        losses = (precision @ offset[rows]) ** 2 / precision.diagonal()
-        least = losses.argmin()
-        lost += losses[least]
-        scores[rows[least]] = lost
-        rest = np.arange(len(rows)) != least
-        column = precision[rest, least]
-        precision = precision[np.ix_(rest, rest)] - np.outer(column, column / precision[least, least])
-        rows = rows[rest]
+    for dropped in range(len(offset)):
+        losses = np.divide(weights**2, diagonal, out=np.full(len(offset), np.inf), where=left)
+        row = losses.argmin()
+        lost += losses[row]
+        scores[row], left[row] = lost, False
+        column = stats.precision[row] - factors[:dropped, row] @ factors[:dropped]
+        factors[dropped] = column / np.sqrt(column[row])
+        weights -= column * (weights[row] / column[row])
+        diagonal -= factors[dropped] ** 2
     return scores / lost

@@ -1,8 +1,10 @@
 """Three informative bands with little in common, to show as blue, green and red."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from cubezip.bands.histograms import JOINT_BINS, joint_entropy, mutual_information, normalised, quantise
+from cubezip.bands.histograms import JOINT_BINS, Entropies, normalised, quantise
 from cubezip.bands.statistics import Choice
 
 
@@ -12,26 +14,25 @@ def triplet(sample: np.ndarray) -> Choice:
     The outer two have the least normalised mutual information. The middle one then gives the least normalised
     information of the third order, which is what all three share.
     """
-    codes = quantise(sample, JOINT_BINS)
-    information = mutual_information(codes)
-    entropy = information.diagonal()
-    blues, greens, reds = _candidates(information)
-    shared = normalised(information)[np.ix_(blues, reds)]
-    blue_place, red_place = np.unravel_index(shared.argmin(), shared.shape)
-    blue, red = blues[blue_place], reds[red_place]
+    codes, entropies = quantise(sample, JOINT_BINS), Entropies(sample.shape[1], JOINT_BINS)
+    entropy = entropies.single(codes)
+    blues, greens, reds = _candidates(codes, entropies)
+    shared = entropies.shared(codes[blues], codes[reds])
+    outer = np.unravel_index(normalised(shared, entropy[blues], entropy[reds]).argmin(), shared.shape)
+    blue, red = blues[outer[0]], reds[outer[1]]
 
-    entropies = entropy[blue] + entropy[red] + entropy[greens]
-    in_pairs = information[blue, red] + information[blue, greens] + information[red, greens]
-    together = joint_entropy(codes[blue] * np.uint16(JOINT_BINS) + codes[red], codes[greens], JOINT_BINS)
-    third_order = together - entropies + in_pairs
-    green = greens[(third_order / np.maximum(entropies, np.finfo(float).tiny)).argmin()]
+    apart = entropy[blue] + entropy[red] + entropy[greens]
+    in_pairs = shared[outer] + entropies.shared(codes[[blue, red]], codes[greens]).sum(axis=0)
+    together = entropies.joint(codes[[blue]] * np.uint16(JOINT_BINS) + codes[red], codes[greens])[0]
+    third_order = together - apart + in_pairs
+    green = greens[(third_order / np.maximum(apart, np.finfo(float).tiny)).argmin()]
     rows = np.array([blue, green, red])
     return Choice(rows, entropy[rows])
 
 
-def _candidates(information: np.ndarray) -> list[np.ndarray]:
+def _candidates(codes: np.ndarray, entropies: Entropies) -> list[np.ndarray]:
     """The half of each third that shares most with an adjacent band. Noise shares nothing, and would otherwise win."""
-    adjacent = np.pad(information.diagonal(1), 1)
+    adjacent = np.pad([entropies.shared(band, after).item() for band, after in pairwise(codes[:, None])], 1)
     relevance = np.maximum(adjacent[:-1], adjacent[1:])
-    thirds = np.array_split(np.arange(len(information)), 3)
+    thirds = np.array_split(np.arange(len(codes)), 3)
     return [rows[relevance[rows] >= np.median(relevance[rows])] for rows in thirds]

@@ -79,7 +79,7 @@ def transform(args: argparse.Namespace, name: str) -> report.Outcome:
 
 
 def choose_clusterer(args: argparse.Namespace, seed: int) -> tuple[Any, int]:
-    from cubezip.ctd.layers import prepare_clusterer
+    from cubezip.ctd.clusterers import prepare_clusterer
 
     if args.clusters is None:
         if args.clusterer:

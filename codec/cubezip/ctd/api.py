@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.ctd.layers import Anomaly, Classes, Embedding, prepare_clusterer, whole
+from cubezip.ctd.clusterers import prepare_clusterer
+from cubezip.ctd.layers import Anomaly, Classes, Embedding, whole
 from cubezip.ctd.model import Model
 from cubezip.ctd.scene import Progress
 from cubezip.ctd.settings import Settings

@@ -3,19 +3,16 @@
 from typing import Any, Protocol
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.cluster import KMeans
 
 from cubezip.ctd.model import Model, Patch
 from cubezip.ctd.neighbors import Index
 from cubezip.ctd.scene import Scene
-from cubezip.ctd.settings import MAX_CLUSTERS, check_count
-from cubezip.errors import InputError, UsageError
+from cubezip.errors import InputError
 
 NO_LABEL = -1
-RESTARTS = 10
 BACKGROUND_SHARE = 0.02  # what covers this much of a scene is background
 BACKGROUND_SAMPLE = 4096
+LEAST_LENGTH = 1e-200  # squared; it stands in for one that has underflowed
 
 
 class Layer(Protocol):
@@ -62,28 +59,6 @@ class Embedding:
         return patch.coordinates
 
 
-def prepare_clusterer(n_clusters: int | None, clusterer: Any, seed: int) -> tuple[Any, int]:
-    """A copy of the clusterer, or k-means, set to the count and the seed; and its count, or 0 if it finds its own."""
-    if clusterer is None:
-        if n_clusters is None:
-            raise UsageError("give the number of clusters, or a clusterer")
-        clusterer = KMeans(n_init=RESTARTS)
-    if isinstance(clusterer, type) or not (hasattr(clusterer, "fit_predict") and hasattr(clusterer, "get_params")):
-        raise UsageError(f"a clusterer is a scikit-learn estimator with fit_predict, not {clusterer!r}")
-    clusterer = clone(clusterer)
-    parameters = clusterer.get_params()
-    count_name = next((name for name in ("n_clusters", "n_components") if name in parameters), None)
-    if n_clusters is not None:
-        check_count("the number of clusters", n_clusters, 1, MAX_CLUSTERS)
-        if count_name is None:
-            raise UsageError(f"{type(clusterer).__name__} takes no number of clusters: leave it out")
-        clusterer.set_params(**{count_name: n_clusters})
-    unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
-    clusterer.set_params(**dict.fromkeys(unseeded, seed))
-    count = clusterer.get_params().get(count_name)
-    return clusterer, int(count) if isinstance(count, int | np.integer) else 0
-
-
 class Classes:
     """Clusters of the landmarks. Other pixels get the clusterer's prediction, or else their nearest node's label."""
 
@@ -126,7 +101,7 @@ class Anomaly:
         edges = model.neighbors + 1  # a node finds itself too
         usual_length = np.median(_squared_distances(model.nodes, model.nodes, edges).mean(axis=1))
         lengths = _squared_distances(model.nodes, model.nodes[landmarks], edges).mean(axis=1)
-        self.time_per_length = model.graph.sum() / model.neighbors / max(usual_length, np.finfo(np.float32).tiny ** 2)
+        self.time_per_length = model.graph.sum() / model.neighbors / max(usual_length, LEAST_LENGTH)
         self.of_nodes = to_background + self.time_per_length * lengths
 
     def values(self, patch: Patch) -> np.ndarray:

@@ -38,9 +38,9 @@ def as_cube(source: Source) -> Iterator[Cube]:
     elif isinstance(source, Cube):
         yield source
     else:
-        array = (
-            np.ma.filled(source.astype(float), np.nan) if isinstance(source, np.ma.MaskedArray) else np.asarray(source)
-        )
+        if isinstance(source, np.ma.MaskedArray):
+            source = source.astype(np.result_type(source, np.float32)).filled(np.nan)
+        array = np.asarray(source)
         if array.ndim != 3:
             raise UsageError(f"a cube is shaped (bands, lines, samples), not {array.shape}")
         yield ArrayCube(array)

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
 from cubezip.container.pipeline import run_in_order, thread_count
-from cubezip.container.writer import THOROUGH_SAMPLES
 from cubezip.errors import InputError, UsageError
-from cubezip.pixels import Source, Survey, as_cube, survey
-from cubezip.predictors import published
-from cubezip.predictors.comparison import Comparison, Scores
-from cubezip.predictors.levels import run_level
-from cubezip.predictors.measures import Tally, Units
-from cubezip.predictors.tiles import HISTORY, Tile, tiles
-from cubezip.segment import LEVELS, Settings
+from cubezip.pixels import Source, as_cube, survey
+from cubezip.predictors.comparison import Comparison
+from cubezip.predictors.entrants import entrant
+from cubezip.predictors.tiles import HISTORY, tiles
+from cubezip.predictors.units import Units
+from cubezip.segment import LEVELS
 
 PREDICTORS = ("previous", "grnn", "miguel", "rizzo", "mielikainen", *LEVELS)
 ORDER, MAX_ORDER = 10, 48
@@ -43,7 +41,7 @@ def compare(
         if len(found.bands) <= HISTORY:
             raise InputError(f"comparing predictors takes {HISTORY + 1} usable bands, not {len(found.bands)}")
         units = Units.of(found)
-        entrants = {name: _entrant(name, found, units, order, spread) for name in names}
+        entrants = {name: entrant(name, found, units, order, spread) for name in names}
         pixels = done = 0
         for tile in tiles(found):
             # Each entrant sums its own tiles in order, so threads change no figure. The slowest come last in the list.
@@ -54,10 +52,9 @@ def compare(
             if progress:
                 progress(done, opened.shape[1] * opened.shape[2])
         bands, metadata = found.bands[HISTORY:], opened.metadata
-        known = metadata.wavelengths is not None and len(metadata.wavelengths) == opened.shape[0]
         return Comparison(
             bands=bands,
-            wavelengths=np.array(metadata.wavelengths)[bands] if known else None,
+            wavelengths=np.array(metadata.wavelengths)[bands] if metadata.wavelengths else None,
             wavelength_units=metadata.wavelength_units,
             peaks=units.peaks[HISTORY:],
             steps=units.steps[HISTORY:],
@@ -65,7 +62,7 @@ def compare(
             pixels=pixels,
             order=order,
             spread=spread,
-            scores={name: entrant.scores(pixels) for name, entrant in entrants.items()},
+            scores={name: each.scores(pixels) for name, each in entrants.items()},
         )
 
 
@@ -78,46 +75,3 @@ def _checked(predictors: str | Iterable[str], order: int, spread: float) -> list
     if not MIN_SPREAD <= spread <= MAX_SPREAD:
         raise UsageError(f"the spread must be from {MIN_SPREAD} to {MAX_SPREAD} standard deviations, not {spread!r}")
     return list(dict.fromkeys(names))
-
-
-class _Published:
-    def __init__(self, predict: published.Predict, units: Units, reach: int = 1) -> None:
-        self._predict, self._tally, self._reach = predict, Tally(units), reach
-
-    def add(self, tile: Tile) -> None:
-        images = lru_cache(self._reach + 2)(tile.image)
-        for position in range(HISTORY, len(tile.usable)) if tile.valid.any() else ():
-            predicted = self._predict(position, images)
-            self._tally.add(position, images(position), predicted)
-
-    def scores(self, pixels: int) -> Scores:
-        return self._tally.scores(pixels, None)
-
-
-class _Level:
-    def __init__(self, settings: Settings, found: Survey, units: Units) -> None:
-        self._settings, self._found, self._tally = settings, found, Tally(units)
-        self._discrete, self._bytes = units.discrete, np.zeros(found.cube.shape[0])
-
-    def add(self, tile: Tile) -> None:
-        def report(position: int, predicted: np.ndarray) -> None:
-            self._tally.add(position, tile.image(position), predicted)
-
-        self._bytes += run_level(tile, self._settings, self._discrete, report)
-
-    def scores(self, pixels: int) -> Scores:
-        _, lines, samples = self._found.cube.shape
-        return self._tally.scores(pixels, 8 * self._bytes[self._found.bands[HISTORY:]] / (lines * samples))
-
-
-def _entrant(name: str, found: Survey, units: Units, order: int, spread: float) -> _Published | _Level:
-    match name:
-        case "fast" | "default" | "max":
-            return _Level(Settings(name, thorough=found.cube.size < THOROUGH_SAMPLES), found, units)
-        case "grnn":
-            return _Published(published.grnn(found.sample, spread), units)
-        case "miguel":
-            return _Published(published.miguel(found.sample), units)
-        case "mielikainen":
-            return _Published(published.mielikainen(found.sample, order), units, order)
-    return _Published(published.rizzo if name == "rizzo" else published.previous, units)

@@ -108,4 +108,6 @@ class Regression:
         self._table[far] = bins[nearest, 0] / bins[nearest, 1]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.interp((values - self._start) / self._width - 0.5, np.arange(len(self._table)), self._table)
+        places = np.clip((values - self._start) / self._width - 0.5, 0, len(self._table) - 1)
+        below = np.fmin(places, len(self._table) - 2).astype(np.intp)  # also for a NaN, which stays one
+        return self._table[below] + (places - below) * np.diff(self._table)[below]
