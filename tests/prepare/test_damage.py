@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cubezip.errors import DamageError
 from cubezip.prepare import Joiner
-from cubezip.prepare.head import FIELDS, FORM, PATTERN, TABLED, TOP, Heads
+from cubezip.prepare.head import FIELDS, FORM, PATTERN, SHIFT, TABLED, TOP, Heads
 from cubezip.prepare.side import SideWriter
 from tests.prepare.support import any_codes, oddities, radiance, round_trip, scatter
 
@@ -72,3 +72,16 @@ def test_a_plausible_head_before_noise(dtype, seed):
         noise = np.packbits(rng.random(8 * 20000) < rng.choice([0.1, 0.5, 0.9]))
         with suppress(DamageError):
             join(dtype, bytes(side.take()) + noise.tobytes(), rng)
+
+
+@pytest.mark.parametrize(("dtype", "most"), [("i2", 0), ("u4", 11), ("i8", 43)])
+def test_low_bits_fit_their_type(dtype, most):
+    def join_with(shift):
+        head, side = np.zeros((BANDS, FIELDS), np.uint64), SideWriter()
+        head[:, TOP], head[:, SHIFT] = 1, shift
+        Heads().write(side, head)
+        join(dtype, bytes(side.take()) + bytes(8 * BANDS * CELLS), np.random.default_rng(0))
+
+    join_with(most)
+    with pytest.raises(DamageError):
+        join_with(most + 1)

@@ -116,3 +116,17 @@ def test_wild_values_leave_the_grid_alone():
     trip = round_trip(samples)
     assert (trip.coded == ~places).all()
     assert np.median(trip.tops) == pytest.approx(np.median(round_trip(clean).tops), rel=0.6)
+
+
+def test_a_lattice_is_found_after_many_bands_of_true_floats():
+    plain = counts(bands=300, cells=512)
+    samples = (plain / 10000).astype(F)
+    samples[:150] = radiance(150, 512)
+    assert is_offset(round_trip(samples).codes[-60:], plain[-60:])
+
+
+def test_lattice_and_grid_bands_may_alternate():
+    plain = counts()
+    samples = (plain / 10000).astype(F)
+    samples[1::2] = radiance()[1::2]
+    assert is_offset(round_trip(samples).codes[::2], plain[::2])

@@ -8,11 +8,12 @@ import numpy as np
 from cubezip.jit import inline, kernel
 from cubezip.lanes import WIDTH, maximum, minimum, splat, where
 from cubezip.prepare.bits import ONE, U64, ZERO
-from cubezip.prepare.keys import Layout, key_of, level, load_keys
+from cubezip.prepare.keys import Layout, is_float, key_of, level, load_keys
 from cubezip.prepare.machine import bit_count, largest, packed, smallest
 from cubezip.prepare.ranges import AREA, DOUBTFUL, HIGH, LOW, MASKED, PROBES, count_of
 
 WILD = 4096  # a sample this many spreads away from the probes would take the codes' range for itself
+NARROW = 1 << 16  # integers with a smaller range are treated as 16-bit ones are
 LARGEST = float(np.finfo(np.float64).max)
 
 
@@ -57,6 +58,8 @@ def _narrow(bits: np.ndarray, layout: Layout, found: np.ndarray, values: np.ndar
     narrowed = 0
     for z in range(len(bits)):
         row, band = bits[z], found[z]
+        if not is_float(layout) and band[HIGH] - band[LOW] < U64(NARROW):
+            continue
         bottom, top = _bulk(row, band, layout, values)
         for reach in (WILD * (top - bottom) if top > bottom else math.inf, math.inf):
             floor, ceiling = max(bottom - reach, -LARGEST), min(top + reach, LARGEST)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cubezip.jit import kernel
 from cubezip.prepare.bits import U64
 from cubezip.prepare.lists import LONGEST, read_lists, unzigzag, write_lists, zigzag
 from cubezip.prepare.side import SideReader, SideWriter
@@ -35,20 +36,30 @@ class Coding(NamedTuple):
     mask_of: np.ndarray
 
 
+@kernel
+def _chain(head: np.ndarray, changes: np.ndarray, last: np.ndarray, most: np.ndarray, reading: bool) -> None:
+    """Fill `head` from `changes`, or the reverse, and raise `most` to each field's highest value."""
+    for z in range(len(head)):
+        for field in range(FIELDS):
+            value = last[field] + unzigzag(changes[z * FIELDS + field]) if reading else head[z, field]
+            head[z, field], changes[z * FIELDS + field] = value, zigzag(value - last[field])
+            last[field], most[field] = value, max(most[field], value)
+
+
 class Heads:
     """Sends each field as its change from the band before, which may be in the segment before."""
 
     def __init__(self) -> None:
-        self._last = np.zeros((1, FIELDS), U64)
+        self._last = np.zeros(FIELDS, U64)
 
     def write(self, side: SideWriter, head: np.ndarray) -> None:
-        changes = zigzag(head - np.concatenate([self._last, head[:-1]]))
-        side.run(write_lists, LONGEST * head.size, changes.ravel(), FIELDS)
-        self._last = head[-1:]
+        changes = np.empty(head.size, U64)
+        _chain(head, changes, self._last, np.empty(FIELDS, U64), False)
+        side.run(write_lists, LONGEST * head.size, changes, FIELDS)
 
-    def read(self, side: SideReader, bands: int) -> np.ndarray:
-        changes = np.empty((bands, FIELDS), U64)
-        side.run(read_lists, changes.ravel(), FIELDS)
-        head = np.add.accumulate(unzigzag(changes)) + self._last
-        self._last = head[-1:]
-        return head
+    def read(self, side: SideReader, bands: int) -> tuple[np.ndarray, list[int]]:
+        """The head, and the highest value of each field."""
+        head, changes, most = np.empty((bands, FIELDS), U64), np.empty(bands * FIELDS, U64), np.zeros(FIELDS, U64)
+        side.run(read_lists, changes, FIELDS)
+        _chain(head, changes, self._last, most, True)
+        return head, most.tolist()

@@ -2,30 +2,24 @@
 
 import numpy as np
 
-from cubezip.prepare import grid, integers, table
-from cubezip.prepare.head import FORM, GRID, KEYS, MAX_TOP, PATTERN, SHIFT, TABLED, TOP, Bands, Coding, Heads
-from cubezip.prepare.keys import Layout
-from cubezip.prepare.lattice import Lattice
-from cubezip.prepare.masks import NEW, Patterns
+from cubezip.prepare import integers, table
+from cubezip.prepare.head import FORM, GRID, KEYS, MAX_TOP, PATTERN, SHIFT, TABLED, TOP, Bands, Coding
+from cubezip.prepare.masks import NEW
 from cubezip.prepare.side import SideReader, require
+from cubezip.prepare.stages import Stages
 
 
-class Joiner:
+class Joiner(Stages):
     """Joins the segments of one tile, in order: `begin`, then `join`, for each. Raises `DamageError`."""
-
-    def __init__(self, dtype: np.dtype, live: np.ndarray) -> None:
-        self._layout = Layout.of(np.dtype(dtype))
-        self._heads, self._patterns, self._lattice = Heads(), Patterns(live), Lattice(self._layout)
 
     def begin(self, side: bytes | memoryview, bands: int) -> Bands:
         """Read what it takes to decode the codes of the next bands."""
         self._side = SideReader(side)
-        head = self._head = self._heads.read(self._side, bands)
-        most = self._most = np.maximum.reduce(head).tolist()
+        head, most = self._head, self._most = self._heads.read(self._side, bands)
         require(most[FORM] <= (GRID if self._layout.mantissa else KEYS))
         require(most[TOP] <= MAX_TOP and most[TABLED] <= 1 and most[PATTERN] <= NEW)
         self._side.align()
-        self._masks = self._patterns.read(self._side, head[:, PATTERN])
+        self._masks = self._patterns.read(self._side, head) if most[PATTERN] else self._patterns.unmasked(bands)
         return Bands(head[:, TOP].astype(np.int32), *self._masks)
 
     def join(self, codes: np.ndarray, samples: np.ndarray) -> None:
@@ -36,7 +30,6 @@ class Joiner:
             table.read(side, bits, coding)
         side.align()
         if most[FORM] != KEYS:
-            self._lattice.read(side, samples, coding)
-            grid.read(side, bits, layout, coding)
+            self._floats.read(side, samples, coding)
         integers.read(side, bits, layout, coding, most[SHIFT] > 0)
         self._patterns.restore(side, layout, self._head, bits)

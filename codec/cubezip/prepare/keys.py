@@ -1,17 +1,22 @@
 """Samples of any type as *keys*: unsigned integers of the same width that sort as the samples do.
 
-Kernels take the samples' bits and a `Layout`, so all types of one width share their machine code.
+Kernels take the samples' bits and a `Layout`, so signed and unsigned types share their machine code.
 """
 
 import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
-from cubezip.jit import inline, kernel
+from cubezip.jit import inline, intrinsic, kernel
 from cubezip.lanes import Vector, load, store
 from cubezip.prepare.bits import I64, ONE, U64
 from cubezip.prepare.machine import low_bits, width_of
+
+WORDS = {8 * size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 class Layout(NamedTuple):
@@ -21,13 +26,26 @@ class Layout(NamedTuple):
     mantissa: int  # 0 for integers
     signed: int
 
-    @classmethod
-    def of(cls, dtype: np.dtype) -> "Layout":
-        return cls(8 * dtype.itemsize, np.finfo(dtype).nmant if dtype.kind == "f" else 0, int(dtype.kind != "u"))
+    @staticmethod
+    @cache
+    def of(dtype: np.dtype) -> "Layout":
+        if dtype.kind == "f":
+            return FloatLayout(8 * dtype.itemsize, np.finfo(dtype).nmant, 1)
+        return Layout(8 * dtype.itemsize, 0, int(dtype.kind == "i"))
 
     @property
     def word(self) -> np.dtype:
-        return np.dtype(f"u{self.width // 8}")
+        return WORDS[self.width]
+
+
+class FloatLayout(Layout):
+    """A type of its own, so that the kernels for integers hold no steps for floats."""
+
+
+@intrinsic
+def is_float(_: Any, layout: Any) -> Any:
+    """As a constant."""
+    return types.boolean(layout), lambda *_: ir.IntType(1)(layout.instance_class is FloatLayout)
 
 
 @inline
@@ -39,7 +57,7 @@ def flip_of(layout: Layout) -> Any:
 @inline
 def _inverted(negative: Vector, layout: Layout, like: np.ndarray) -> Vector:
     """The bits in which a sample and its key differ, given lanes whose top bit is the sample's sign."""
-    return (negative >> width_of(like) - 1) & -I64(layout.mantissa > 0) | flip_of(layout)
+    return (negative >> width_of(like) - 1) & -I64(is_float(layout)) | flip_of(layout)
 
 
 @inline
@@ -57,14 +75,14 @@ def store_keys(row: np.ndarray, first: int, keys: Vector, layout: Layout) -> Non
 @inline
 def key_of(bits: Any, layout: Layout) -> Any:
     flip = flip_of(layout)
-    return U64(bits) ^ (flip | flip - ONE if layout.mantissa and U64(bits) & flip else flip)
+    return U64(bits) ^ (flip | flip - ONE if is_float(layout) and U64(bits) & flip else flip)
 
 
 @inline
 def sample_of(key: Any, layout: Layout) -> Any:
     """The bits of the sample with this key."""
     flip = flip_of(layout)
-    return key ^ (flip | flip - ONE if layout.mantissa and not key & flip else flip)
+    return key ^ (flip | flip - ONE if is_float(layout) and not key & flip else flip)
 
 
 @inline
@@ -81,7 +99,7 @@ def bias_of(layout: Layout) -> int:
 @kernel
 def level(key: Any, layout: Layout) -> float:
     """About what a key stands for, for the encoder's choices: infinite for a NaN, and zero for a subnormal."""
-    if layout.mantissa == 0:
+    if not is_float(layout):
         return np.float64(I64(key - flip_of(layout))) if layout.signed else np.float64(key)
     magnitude = low_bits(key if key & flip_of(layout) else ~key, layout.width - 1)
     exponent = I64(magnitude >> U64(layout.mantissa))

@@ -96,16 +96,15 @@ def read_lists(data: np.ndarray, position: int, numbers: np.ndarray, ways: int) 
     return position
 
 
+@inline
 def zigzag(number: Any) -> Any:
     """0, -1, 1, -2 ... in two's complement as 0, 1, 2, 3 ..., for uint64."""
     return (number << ONE) ^ (ZERO - (number >> U64(63)))
 
 
+@inline
 def unzigzag(number: Any) -> Any:
     return (number >> ONE) ^ (ZERO - (number & ONE))
-
-
-_zigzag, _unzigzag = inline(zigzag), inline(unzigzag)
 
 
 @inline
@@ -120,7 +119,7 @@ def write_sparse(data: np.ndarray, position: int, pairs: np.ndarray) -> int:
         pairs[i], vacant = pairs[i] - vacant, pairs[i] + ONE
     twos = I64(trailing_zeros(ones))
     for i in range(1, pairs.size, 2):
-        pairs[i] = _zigzag(U64(I64(pairs[i]) >> twos)) - ONE
+        pairs[i] = zigzag(U64(I64(pairs[i]) >> twos)) - ONE
     return write_lists(data, write_number(data, position, twos), pairs, I64(2))
 
 
@@ -135,6 +134,6 @@ def read_sparse(data: np.ndarray, position: int, size: int, room: np.ndarray) ->
         for i in range(0, pairs.size, 2):
             if pairs[i] >= U64(size) - vacant:
                 return room[:0], DAMAGED
-            pairs[i], pairs[i + 1] = vacant + pairs[i], _unzigzag(pairs[i + 1] + ONE) << U64(twos)
+            pairs[i], pairs[i + 1] = vacant + pairs[i], unzigzag(pairs[i + 1] + ONE) << U64(twos)
             vacant = pairs[i] + ONE
     return pairs, position

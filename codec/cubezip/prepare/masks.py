@@ -4,6 +4,7 @@ A *pattern* gives each cell a kind: coded, one of the band's flagged values, or 
 Bands in a row that have the same pattern share it, across segments too, so a border is sent once a tile.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,16 +127,23 @@ class Patterns:
     """The patterns of one segment at a time, on either side."""
 
     def __init__(self, live: np.ndarray) -> None:
-        self._live, self.live_plane = live, plane_of(live)
-        self._references = np.zeros((KINDS, REFERENCES, self.live_plane.size), np.uint32)
-        self._carried = self._references[:, 0], 0  # planes and kinds; these are empty
+        self._live = live
+        self._carried: tuple[np.ndarray, int] | None = None  # the last pattern's planes, and which are present
         self._store: Store | None = None  # None if no band of the segment is masked
+
+    @cached_property
+    def live_plane(self) -> np.ndarray:
+        return plane_of(self._live)
+
+    @cached_property
+    def _references(self) -> np.ndarray:
+        return np.zeros((KINDS, REFERENCES, self.live_plane.size), np.uint32)
 
     def _new_store(self, of: np.ndarray, room: int) -> Store:
         planes = np.empty((CARRIED + 1 + room, KINDS, self.live_plane.size), np.uint32)
         present = np.zeros(len(planes), np.int64)
         planes[:, CODED] = self.live_plane
-        if self._carried[1]:
+        if self._carried:
             planes[CARRIED], present[CARRIED] = self._carried
         return Store(planes, present, of)
 
@@ -146,7 +154,8 @@ class Patterns:
         self._store, self._carried = store, (store.planes[count - 1], store.present[count - 1])
         return np.unpackbits(store.planes[:count, CODED].view(np.uint8), 1, bitorder="little"), store.of
 
-    def _unmasked(self, bands: int) -> tuple[np.ndarray, np.ndarray]:
+    def unmasked(self, bands: int) -> tuple[np.ndarray, np.ndarray]:
+        """In place of `write` or `read`, for a segment in which no band is masked."""
         self._store = None
         return self._live[None], np.zeros(bands, np.int32)
 
@@ -154,17 +163,16 @@ class Patterns:
         """Find and send a segment's patterns, and note them in `head`; return `masks` and `mask_of`."""
         masked = np.count_nonzero(found[:, MASKED])
         if not masked:
-            return self._unmasked(len(bits))
+            return self.unmasked(len(bits))
         store = self._new_store(np.zeros(len(bits), np.int32), masked)
         count = _find(bits, layout, found, head, store)
         most_bits, new = LOOSE * LONGEST * self._live.size, np.arange(CARRIED + 1, count)
         side.each(_write_patterns, most_bits, new, store, self._references, self._new_runs())
         return self._settle(store, count)
 
-    def read(self, side: SideReader, uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Read a segment's new patterns. `uses` is the PATTERN field of each band."""
-        if not np.count_nonzero(uses):
-            return self._unmasked(len(uses))
+    def read(self, side: SideReader, head: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Read a segment's new patterns, and return the same."""
+        uses = head[:, PATTERN]
         latest = np.add.accumulate(uses == NEW, dtype=np.int32) + CARRIED
         count = int(latest[-1]) + 1
         store = self._new_store(latest * (uses != UNMASKED), count - CARRIED - 1)

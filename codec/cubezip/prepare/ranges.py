@@ -1,6 +1,6 @@
 """The encoder's first look at each band: its range, without the values that lie far from all others.
 
-Every band of every tile comes through here, so it is two vector passes; `crowds.py` takes the doubtful ones.
+Every band of every tile comes through here, so it is two vector passes. `crowds.py` takes the doubtful ones.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 from cubezip.jit import inline, kernel
 from cubezip.lanes import WIDTH, load, maximum, minimum, splat
-from cubezip.prepare.bits import ONE, U64, ZERO
+from cubezip.prepare.bits import I64, ONE, U64, ZERO
 from cubezip.prepare.head import FLAGS
 from cubezip.prepare.keys import Layout, flip_of, key_of, level, load_keys, sample_of
 from cubezip.prepare.machine import bit_count, largest, packed, smallest
@@ -117,7 +117,7 @@ def peel(bits: np.ndarray, layout: Layout, fill: bool, found: np.ndarray) -> int
                 break
             band[MASKED], count = 1, _count(row, sample_of(key, layout))
             if count >= FEW:
-                add_flag(band, key, count, usual)
+                add_flag(band, key, count, I64(usual))
         band[LOW], band[HIGH], band[AREA] = low, high, _area(row, bits[z - 1], layout, low, high)
         band[DOUBTFUL] |= U64(band[AREA] != low)
         doubtful += band[DOUBTFUL] != 0

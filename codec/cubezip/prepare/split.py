@@ -2,28 +2,23 @@
 
 import numpy as np
 
-from cubezip.prepare import grid, grid_choice, integers, table_choice
+from cubezip.prepare import integers, table_choice
 from cubezip.prepare.bits import U64
 from cubezip.prepare.crowds import Wanted, flag_crowds
 from cubezip.prepare.fence import fence
-from cubezip.prepare.head import FIELDS, FLAGGED, FORM, KEYS, TOP, Bands, Coding, Heads
-from cubezip.prepare.keys import Layout
-from cubezip.prepare.lattice import Lattice
-from cubezip.prepare.lattice_choice import LineFinder
-from cubezip.prepare.masks import Patterns
-from cubezip.prepare.ranges import COLUMNS, COUNT, HIGH, KEY, LOW, peel
+from cubezip.prepare.head import FIELDS, FLAGGED, TOP, Bands, Coding
+from cubezip.prepare.ranges import COLUMNS, COUNT, KEY, peel
 from cubezip.prepare.side import SideWriter
+from cubezip.prepare.stages import Stages
 
 
-class Splitter:
+class Splitter(Stages):
     """Splits the segments of one tile, in order. `without` may name "fill", "rails" and "lattice"."""
 
     def __init__(self, dtype: np.dtype, live: np.ndarray, without: frozenset[str] = frozenset()) -> None:
-        self._layout, self._lattices = Layout.of(np.dtype(dtype)), "lattice" not in without
-        self._wanted = Wanted("fill" not in without, "rails" not in without)
-        self._last_found, self._patterns, self._heads = np.zeros(COLUMNS, U64), Patterns(live), Heads()
-        self._finder, self._lattice = LineFinder(self._layout), Lattice(self._layout)
-        self._history = grid_choice.new_history()
+        super().__init__(dtype, live)
+        self._lattices, self._wanted = "lattice" not in without, Wanted("fill" not in without, "rails" not in without)
+        self._last_found = np.zeros(COLUMNS, U64)
         # The parts are written apart, since the head and the tables are settled last and read first.
         self._front, self._middle, self._tail = SideWriter(), SideWriter(), SideWriter()
 
@@ -34,7 +29,7 @@ class Splitter:
         head[:, FLAGGED:] = found[:, KEY:COUNT]
         coding = Coding(head, codes, *self._patterns.write(self._middle, bits, layout, found, head))
         if layout.mantissa:
-            self._split_floats(samples, found, coding)
+            self._floats.write(self._tail, samples, found, self._lattices, coding)
         integers.write(self._tail, bits, layout, found, self._lattices, coding)
         self._patterns.write_loose(self._tail, bits)
         if self._lattices:
@@ -53,15 +48,3 @@ class Splitter:
         if doubtful:
             flag_crowds(bits, self._patterns.live_plane, layout, self._wanted, found)
         return found[1:]
-
-    def _split_floats(self, samples: np.ndarray, found: np.ndarray, coding: Coding) -> None:
-        """Split the bands that suit a lattice or a grid. The others are left to be taken as keys."""
-        layout, bits = self._layout, samples.view(self._layout.word)
-        bands = (found[:, LOW] != found[:, HIGH]).nonzero()[0]
-        if self._lattices and layout.width > 16:
-            for line, on_it in self._finder.runs(bands, samples, found, coding):
-                self._lattice.write(self._tail, line, on_it, samples, coding)
-        bands = bands[coding.head[bands, FORM] == KEYS]
-        if len(bands):
-            grid_choice.choose(bands, bits, layout, found, coding, self._history)
-            grid.write(self._tail, bits, coding)

@@ -24,12 +24,13 @@ SURE = 2.0  # standard deviations by which the probes must show gaps
 MARGIN = 1.5  # a table must seem to save this many times its cost, since it also adds jitter
 BINS = 4096  # of the screening histogram
 LEAST_SLOPE, MOST_SLOPE = 1.02, 4096.0
+VALUES, COUNTS, CROWDED, RANKS = range(4)  # the rows of the working array
 
 
 @kernel
-def _screen(coding: Coding, seen: np.ndarray, suspects: np.ndarray) -> int:
-    """List the bands in which a few probes are equal far more often than they differ by one, and count them."""
-    cells, count = coding.codes.shape[1], 0
+def _screen(coding: Coding, seen: np.ndarray, suspects: np.ndarray) -> tuple[int, int]:
+    """List the bands in which probes are equal far more often than they differ by one. Gives their count and top."""
+    cells, count, highest = coding.codes.shape[1], 0, 0
     stride = max(cells // min(max(cells // 64, 512), 1024), 4) | 1
     for z in range(len(suspects)):
         row, mask, fields = coding.codes[z], coding.masks[coding.mask_of[z]], coding.head[z]
@@ -44,9 +45,9 @@ def _screen(coding: Coding, seen: np.ndarray, suspects: np.ndarray) -> int:
                 equal += I64(seen[place + ONE])
                 adjacent += I64(seen[place] + seen[place + U64(2)])
                 seen[place + ONE] += 1
-        suspects[count] = z
-        count += 0.93 * equal - adjacent / 2 > SURE * math.sqrt(equal)
-    return count
+        if 0.93 * equal - adjacent / 2 > SURE * math.sqrt(equal):
+            suspects[count], count, highest = z, count + 1, max(highest, top)
+    return count, highest
 
 
 @inline
@@ -126,35 +127,41 @@ def _renumber(row: np.ndarray, values: np.ndarray, ranks: np.ndarray, entry_of: 
 
 
 @kernel
-def _write_tables(data: np.ndarray, position: int, bands: Any, coding: Coding, room: Any, pairs: np.ndarray) -> int:
-    for z in bands:
-        row, fields, crowded, ranks = coding.codes[z], coding.head[z], room[0], room[1]
-        top = I64(fields[TOP])
-        counts = room[2, : top + 3]
-        used, samples = _histogram(row, coding.masks[coding.mask_of[z]], room[3], counts)
-        values = room[3, :used]
-        slope, start, spread = _mean_gap(values, counts, crowded), 0.0, 0.0
-        for _ in range(2):
-            if (slope > LEAST_SLOPE) & (slope < MOST_SLOPE) & (spread < 2 * BEND * slope):
-                _number(values, crowded, slope, ranks)
-                slope, start, spread = _fit(values, counts, ranks)
-            else:
-                spread = math.inf
-        if not spread <= BEND * slope or ranks[used - 1] > min(top, ENTRIES_A_CELL * row.size) or slope > MOST_SLOPE:
-            continue
-        fixed_slope, fixed_start = I64(slope * UNIT + 0.5), I64((start + 0.5) * UNIT) & UNIT - 1
-        count, cost = _jumps(values, ranks, fixed_slope, fixed_start, pairs)
-        if samples * math.log2(slope) >= MARGIN * cost:
-            _renumber(row, values, ranks, counts)
-            fields[TOP], fields[TABLED] = ranks[used - 1], 1
-            position = write_table(data, position, fixed_slope, fixed_start, pairs[: 2 * count])
-    return position
+def _survey(z: int, coding: Coding, room: np.ndarray) -> tuple[int, int, float]:
+    """Fill `room` with a band's histogram. Returns the number of its codes and samples, and a first slope."""
+    counts = room[COUNTS, : I64(coding.head[z, TOP]) + 3]
+    used, samples = _histogram(coding.codes[z], coding.masks[coding.mask_of[z]], room[VALUES], counts)
+    return used, samples, _mean_gap(room[VALUES, :used], counts, room[CROWDED])
+
+
+@kernel
+def _write_if_it_pays(
+    data: np.ndarray, position: int, row: Any, fields: Any, used: int, samples: int, slope: float, room: Any, pairs: Any
+) -> int:
+    values, counts, ranks, top = room[VALUES, :used], room[COUNTS], room[RANKS], I64(fields[TOP])
+    for bend in (2 * BEND, BEND):
+        _number(values, room[CROWDED], slope, ranks)
+        slope, start, spread = _fit(values, counts, ranks)
+        if not ((slope > 1) & (slope < MOST_SLOPE) & (spread <= bend * slope)):
+            return position
+    fixed_slope, fixed_start = I64(slope * UNIT + 0.5), I64((start + 0.5) * UNIT) & UNIT - 1
+    count, cost = _jumps(values, ranks, fixed_slope, fixed_start, pairs)
+    if samples * math.log2(slope) < MARGIN * cost or ranks[used - 1] > min(top, ENTRIES_A_CELL * row.size):
+        return position
+    _renumber(row, values, ranks, counts[: top + 1])
+    fields[TOP], fields[TABLED] = ranks[used - 1], 1
+    return write_table(data, position, fixed_slope, fixed_start, pairs[: 2 * count])
 
 
 def write(side: SideWriter, coding: Coding) -> None:
     """Give a table to each band that gains by one, and change its codes and its head to match."""
     suspects = np.empty(len(coding.head), np.int64)
-    if count := _screen(coding, np.empty(BINS + 2, np.uint16), suspects):
-        size = int(coding.head[suspects[:count], TOP].max()) + 3
-        room, pairs = np.empty((4, size), np.int32), np.empty(2 * size, U64)
-        side.each(_write_tables, SPARSE_BITS * size, suspects[:count], coding, room, pairs)
+    count, top = _screen(coding, np.empty(BINS + 2, np.uint16), suspects)
+    if not count:
+        return
+    room, pairs = np.empty((4, top + 3), np.int32), np.empty(2 * (top + 2), U64)
+    for z in suspects[:count].tolist():
+        used, samples, slope = _survey(z, coding, room)
+        if LEAST_SLOPE < slope < MOST_SLOPE:
+            band = coding.codes[z], coding.head[z], used, samples, slope
+            side.run(_write_if_it_pays, SPARSE_BITS * (used + 1), *band, room, pairs)

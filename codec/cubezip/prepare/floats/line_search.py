@@ -7,8 +7,8 @@ import numpy as np
 from cubezip.jit import inline, kernel
 from cubezip.lanes import WIDTH, load
 from cubezip.prepare.bits import I64, U64
-from cubezip.prepare.lattice import REACH
-from cubezip.prepare.line import PRODUCT, QUOTIENT, SINGLE, Line, is_valid, nearest, points, step_of
+from cubezip.prepare.floats.lattice import REACH
+from cubezip.prepare.floats.line import PRODUCT, QUOTIENT, SINGLE, Line, is_valid, nearest, points, step_of
 from cubezip.prepare.machine import bit_count, low_bits, packed
 
 ON_LINE = 0.85  # the share of the samples that must lie on the line
@@ -176,7 +176,7 @@ def search(padded: np.ndarray, size: int) -> Line | None:
     best, fewest = None, size + 1
     for line in _formulas(anchor, step, single):
         count = _misses(padded, size, line)
-        if count < fewest and (count < (1 - ON_LINE) * size or on_line(values, line.offset, step_of.py_func(line))):
+        if count < fewest and (count < (1 - ON_LINE) * size or on_line(values, line.offset, step_of(line))):
             best, fewest = line, count
         if not fewest:
             break

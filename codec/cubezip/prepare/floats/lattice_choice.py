@@ -8,11 +8,11 @@ import numpy as np
 from cubezip.jit import kernel
 from cubezip.lanes import WIDTH
 from cubezip.prepare.bits import I64, U64
+from cubezip.prepare.floats.lattice import REACH
+from cubezip.prepare.floats.line import Line, step_of
+from cubezip.prepare.floats.line_search import is_short_mantissa, on_line, search
 from cubezip.prepare.head import BASE, FORM, LATTICE, MAX_TOP, TOP, Coding
 from cubezip.prepare.keys import Layout, level
-from cubezip.prepare.lattice import REACH
-from cubezip.prepare.line import Line, step_of
-from cubezip.prepare.line_search import is_short_mantissa, on_line, search
 from cubezip.prepare.ranges import HIGH, LOW
 
 PROBES = 1024  # samples that a search looks at

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline
+from cubezip.jit import inline, kernel
 from cubezip.lanes import Vector, cast, maximum, minimum, where
 
 PRODUCT, QUOTIENT, SINGLE = 1, 2, 2  # a kind is PRODUCT or QUOTIENT, plus SINGLE if points are rounded to float32
@@ -26,7 +26,7 @@ def is_valid(line: Line) -> bool:
     return 1 / LIMIT <= line.gain <= LIMIT and (line.offset == 0 or 1 / LIMIT <= abs(line.offset) <= LIMIT)
 
 
-@inline
+@kernel
 def step_of(line: Line) -> float:
     return line.gain if line.kind & PRODUCT else 1 / line.gain
 
@@ -35,7 +35,7 @@ def step_of(line: Line) -> float:
 def points(ks: Vector, line: Line) -> Vector:
     places = cast(ks, np.float64)
     values = (places * line.gain if line.kind & PRODUCT else places / line.gain) + line.offset
-    if line.offset:
+    if line.offset:  # without one, a point is zero or at least 1 / LIMIT
         values = where((values < SMALLEST) & (values > -SMALLEST), 0, values)
     return cast(cast(values, np.float32), np.float64) if line.kind > SINGLE else values
 

@@ -11,18 +11,19 @@ import numpy as np
 
 from cubezip.jit import inline, kernel
 from cubezip.lanes import WIDTH, Vector, cast, gather, load, store, view, where
-from cubezip.prepare.bits import I64, ONE, U64, ZERO, peek_wide, put
+from cubezip.prepare.bits import I64, U64, ZERO, peek_wide, put
+from cubezip.prepare.floats.corrections import FEW_MISSES, Room, explain, pair
+from cubezip.prepare.floats.line import KINDS, Line, is_valid, nearest, points
 from cubezip.prepare.head import BASE, FORM, LATTICE, TABLED, TOP, Coding
 from cubezip.prepare.keys import Layout
-from cubezip.prepare.line import KINDS, Line, is_valid, nearest, points
 from cubezip.prepare.lists import DAMAGED, SPARSE_BITS, read_number, read_sparse, write_number, write_sparse
-from cubezip.prepare.machine import bit_count, clear, packed, trailing_zeros, width_of
+from cubezip.prepare.machine import bit_count, clear, packed
 from cubezip.prepare.side import SideReader, SideWriter, require
 from cubezip.prepare.table import load_codes
 
 REACH = 1 << 30  # |k| stays under this
 MEMORY = 1 << 16  # points share a remembered correction when this far apart
-FEW_MISSES, REST = 64, 7  # after a band with more errors that do not depend on the point, so many are not examined
+REST = 7  # after a band with many errors that do not depend on the point, so many bands are not examined
 FIRST, END, RESTING = range(3)
 
 
@@ -32,15 +33,6 @@ class State(NamedTuple):
     line: np.ndarray  # the fields of a `Line`, as float64; kind 0 is no line yet
     memory: np.ndarray
     marks: np.ndarray  # the memory is zero outside FIRST..END; and the encoder's count of RESTING bands
-
-
-class Room(NamedTuple):
-    """The encoder's working arrays."""
-
-    errors: np.ndarray  # by cell
-    winners: np.ndarray  # by code
-    leads: np.ndarray  # by code
-    pairs: np.ndarray
 
 
 @inline
@@ -86,46 +78,6 @@ def _place(row: np.ndarray, mask: np.ndarray, fields: Any, state: State, codes: 
 
 
 @inline
-def _vote(codes: np.ndarray, mask: np.ndarray, least: int, size: int, room: Room) -> int:
-    """Find each code's majority error, if it leads by `least` cells, and count the codes for which it is not zero."""
-    winners, leads, count = room.winners[:size], room.leads[:size], 0
-    clear(leads)
-    for i in range(codes.size):
-        if mask[i]:
-            code, error = np.uint32(codes[i]), room.errors[i]
-            lead, last = leads[code], winners[code]
-            winner = last if lead else error
-            winners[code], leads[code] = winner, lead + 2 * (winner == error) - 1
-    for code in range(size):
-        winners[code] *= leads[code] >= least
-        count += winners[code] != 0
-    return count
-
-
-@inline
-def _correct(codes: np.ndarray, mask: np.ndarray, room: Room, sign: int) -> int:
-    """Add the winners to the errors, or take them off, and count the errors that are left."""
-    left = 0
-    for i in range(0, codes.size, WIDTH):
-        error = where(load(mask, i) != 0, load(room.errors, i) + gather(room.winners, 0, load(codes, i)) * sign, 0)
-        store(room.errors, i, error)
-        left += bit_count(packed(error != 0))
-    return left
-
-
-@inline
-def _pair(values: np.ndarray, pairs: np.ndarray) -> None:
-    """Fill `pairs` for `write_sparse` with the first values that are not zero."""
-    unused, size, first = 64 - width_of(values), 0, 0
-    while size < pairs.size:
-        places = packed(load(values, first) != 0)
-        while places and size < pairs.size:
-            place, places = first + I64(trailing_zeros(places)), places & places - ONE
-            pairs[size], pairs[size + 1], size = place, I64(values[place]) << unused >> unused, size + 2
-        first += WIDTH
-
-
-@inline
 def _write_line(data: np.ndarray, position: int, line: Line, state: State) -> int:
     if line == _line_of(state):
         return write_number(data, position, I64(0))
@@ -146,17 +98,11 @@ def _write(
         misses, changes = _place(samples[z], mask, fields, state, codes, room.errors), 0
         state.marks[RESTING] -= 1
         if misses and fields[TOP] < MEMORY and state.marks[RESTING] < 0:
-            least = 1 if 16 * misses > codes.size or state.marks[END] else 2
-            winners = _vote(codes, mask, least, I64(fields[TOP]) + 1, room)
-            left = _correct(codes, mask, room, I64(-1))
-            if 2 * left + 0.7 * winners < misses:  # places among codes are cheaper, and last
-                misses, changes = left, winners
-            else:
-                _correct(codes, mask, room, I64(1))
-                state.marks[RESTING] = REST if misses > FEW_MISSES else 0
+            changes, misses = explain(codes, mask, I64(fields[TOP]) + 1, misses, state.marks[END] > 0, room)
+            state.marks[RESTING] = REST if misses > FEW_MISSES and not changes else 0
         for values, count, lasting in ((room.winners, changes, True), (room.errors, misses, False)):
             pairs = room.pairs[: 2 * count]
-            _pair(values, pairs)
+            pair(values, pairs)
             if lasting:
                 _remember(state, I64(fields[BASE]), pairs)
             position = write_sparse(data, position, pairs)
@@ -198,8 +144,13 @@ def _read(
 class Lattice:
     """The current line and its remembered corrections, on either side."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, cells: int) -> None:
+        self._layout, self._cells = layout, cells
+
+    @cached_property
+    def _room(self) -> Room:
+        errors, winners = (np.empty(size, self._layout.word) for size in (self._cells, MEMORY + 1))
+        return Room(errors, winners, np.empty(MEMORY, np.int32), np.empty(2 * self._cells, U64))
 
     @cached_property
     def _state(self) -> State:
@@ -207,13 +158,11 @@ class Lattice:
 
     def write(self, side: SideWriter, line: Line, bands: np.ndarray, samples: np.ndarray, coding: Coding) -> None:
         """Fill the codes of bands that lie on a line, and send what it takes to get the samples back from them."""
-        cells, word = samples.shape[1], self._layout.word
-        room = Room(np.empty(cells, word), np.empty(MEMORY, word), np.empty(MEMORY, np.int32), np.empty(2 * cells, U64))
-        side.each(_write, 2 * SPARSE_BITS * cells, bands, line, samples, coding, self._state, room)
+        side.each(_write, 2 * SPARSE_BITS * self._cells, bands, line, samples, coding, self._state, self._room)
 
     def read(self, side: SideReader, samples: np.ndarray, coding: Coding) -> None:
         bands = (coding.head[:, FORM] == LATTICE).nonzero()[0]
         if len(bands):
             require(self._layout.width > 16)
-            bits, room = samples.view(self._layout.word), np.empty(2 * samples.shape[1], U64)
+            bits, room = samples.view(self._layout.word), np.empty(2 * self._cells, U64)
             side.run(_read, bands, samples, bits, coding, self._state, room)

@@ -12,7 +12,7 @@ import numpy as np
 from cubezip.jit import inline, kernel
 from cubezip.lanes import WIDTH, Vector, load, splat, store, total, view, where
 from cubezip.prepare.bits import I64, ONE, U64
-from cubezip.prepare.grid import CELL_BITS, cells_of
+from cubezip.prepare.floats.grid import CELL_BITS, cells_of
 from cubezip.prepare.head import BASE, CODE_BITS, FORM, GRID, SHIFT, STEP, TOP, Coding
 from cubezip.prepare.keys import Layout, bias_of, key_of, level, mantissa_bits, sample_of
 from cubezip.prepare.machine import bit_count, low_bits, packed, trailing_zeros, union
