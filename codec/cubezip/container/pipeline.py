@@ -28,11 +28,16 @@ def positive(name: str, value: Any) -> int:
     return operator.index(value)
 
 
+def cpu_count() -> int:
+    """The CPUs that the process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def thread_count(threads: int | None) -> int:
     """`threads`, or by default the CPUs that the process may use, capped by `OMP_NUM_THREADS`."""
     if threads is not None:
         return positive("threads", threads)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cpus = cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cpus, int(asked)) if asked.isdecimal() and int(asked) else cpus
 

@@ -2,7 +2,11 @@
 
 import asyncio
 import math
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 from zarr.abc.codec import ArrayBytesCodec
@@ -10,9 +14,20 @@ from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 
 from cubezip.container.layout import sample_type
+from cubezip.container.pipeline import cpu_count
 from cubezip.errors import DamageError
 from cubezip.integrations import chunks
 from cubezip.segment import Level
+
+
+@cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """One a CPU: the event loop's own pool has more, which fight over the caches. A forked child needs new ones."""
+    return ThreadPoolExecutor(cpu_count(), "cubezip")
+
+
+async def _off_the_loop(work: Callable[..., Any], *arguments: Any) -> Any:
+    return await asyncio.get_running_loop().run_in_executor(_workers(os.getpid()), work, *arguments)
 
 
 @dataclass(frozen=True)
@@ -46,10 +61,10 @@ class CubezipCodec(ArrayBytesCodec):
 
     # All codecs share one event loop, so the work goes to threads.
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
-        return await asyncio.to_thread(self._encode_sync, chunk_data, chunk_spec)
+        return await _off_the_loop(self._encode_sync, chunk_data, chunk_spec)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
-        return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
+        return await _off_the_loop(self._decode_sync, chunk_data, chunk_spec)
 
     def _encode_sync(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         chunk = chunk_data.as_numpy_array().astype(chunk_spec.dtype.to_native_dtype(), copy=False)
