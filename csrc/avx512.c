@@ -12,13 +12,15 @@
 #include "vector.h"
 
 INLINE vec smaller(vec a, vec b) { return (vec)_mm512_min_epu32((__m512i)a, (__m512i)b); }
-INLINE int any(vec value) { return _mm512_test_epi32_mask((__m512i)value, (__m512i)value) != 0; }
+INLINE int any(vec value, vec bits) { return _mm512_test_epi32_mask((__m512i)value, (__m512i)bits) != 0; }
 
 INLINE vec widen(const uint16_t *source) {
     return (vec)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)source));
 }
 
-INLINE vec gather(const uint32_t *table, vec index) { return (vec)_mm512_i32gather_epi32((__m512i)index, table, 4); }
+INLINE void gather(const uint32_t *table, const vec *index, vec *found) {
+    EACH_PART found[part] = (vec)_mm512_i32gather_epi32((__m512i)index[part], table, 4);
+}
 
 INLINE vec refill(vec state, const uint8_t **next) {
     __mmask16 low = _mm512_cmplt_epu32_mask((__m512i)state, (__m512i)splat(CZ_STATE_FLOOR));
@@ -28,13 +30,14 @@ INLINE vec refill(vec state, const uint8_t **next) {
 }
 
 /* Compressing packs towards lane 0, so the words are expanded again into the upper lanes. */
-INLINE void emit(vec state, vec full, uint8_t **next) {
-    __mmask16 mask = _mm512_test_epi32_mask((__m512i)full, (__m512i)full);
+INLINE vec emit(vec state, vec kept, uint8_t **next) {
+    __mmask16 mask = (__mmask16)~_mm512_test_epi32_mask((__m512i)kept, (__m512i)kept);
     int count = __builtin_popcount(mask);
     __m512i words = _mm512_maskz_compress_epi32(mask, (__m512i)state);
     words = _mm512_maskz_expand_epi32((__mmask16)(0xffff0000u >> count), words);
     _mm256_storeu_si256((void *)(*next - 2 * WIDTH), _mm512_cvtepi32_epi16(words));
     *next -= 2 * count;
+    return choose(kept, state, state >> 16);
 }
 
 #include "body.h"

@@ -5,36 +5,43 @@
  * They are run only in blocks where some lane has.
  */
 enum {
-    PARTS = CZ_LANES / WIDTH,
-    FOLDED_MASK = (1 << CZ_WIDE_SHIFT) - 1,
-    WIDE_MASK = (1 << CZ_TABLE_SHIFT) - 1 - FOLDED_MASK,
+    MOST_FOLDED = 16 - CZ_PRECISION,
     SLOT_MASK = (1 << CZ_PRECISION) - 1,
+    FREQUENCY_MASK = CZ_ESCAPED - 1,
+    FIELD_BITS = 12, /* of a table's entry */
     ESCAPE = -CZ_TOKENS / 2,
     SIZE_BITS = 3, /* an escaped value's length, in nibbles less one */
 };
 
-#define EACH_PART _Pragma("GCC unroll 8") for (int part = 0; part < PARTS; part++)
-#define EACH_PART_BACKWARDS _Pragma("GCC unroll 8") for (int part = PARTS - 1; part >= 0; part--)
+/* `wide` is a constant wherever it is passed, so that blocks without wide raw parts get code of their own. */
+INLINE vec shift_of(vec context) { return context & SLOT_MASK; }
+INLINE vec folded_of(vec context, int wide) { return wide ? smaller(shift_of(context), splat(MOST_FOLDED)) : shift_of(context); }
+INLINE vec wide_of(vec context) { return shift_of(context) - folded_of(context, 1); }
 
-INLINE vec table_of(vec context) { return context >> CZ_TABLE_SHIFT; }
-INLINE vec folded_of(vec context) { return context & FOLDED_MASK; }
-INLINE vec wide_of(vec context) { return (context & WIDE_MASK) >> CZ_WIDE_SHIFT; }
+/* Looks at two contexts a lane. The sum carries into bit 3 from a shift over MOST_FOLDED. */
+INLINE int has_wide(const uint16_t *contexts) {
+    vec seen = {0};
+    for (int pair = 0; pair < PARTS / 2; pair++) seen |= load(contexts + 2 * WIDTH * pair) + 0x10001 * (7 - MOST_FOLDED);
+    return any(seen, splat(0x10001 * (SLOT_MASK - 7)));
+}
 
 /* Make room in the states that would pass 2^32, which are those that reach `limit << count`. */
 INLINE vec spill(vec state, vec limit, vec count, uint8_t **next) {
-    vec full = less(limit - 1, state >> count);
-    emit(state, full, next);
-    return state >> (full & 16);
+    return emit(state, less(state >> count, limit), next);
 }
 
-/* The quotient is under 2^20, so single precision finds it to within one. */
-INLINE vec push_interval(vec state, vec start, vec frequency, int precision) {
-    float_vec half = __builtin_convertvector((signed_vec)(state >> 1), float_vec);
-    float_vec ratio = (half + half + 1.0f) / __builtin_convertvector((signed_vec)frequency, float_vec);
-    vec quotient = (vec) __builtin_convertvector(ratio - 0.5f, signed_vec);
-    vec remainder = state - quotient * frequency;
-    vec over = less(frequency - 1, remainder);
-    return ((quotient - over) << precision) + remainder - (over & frequency) + start;
+/* The quotient is under 2^22, so single precision finds it or the number after it. Each slow step is taken in all parts
+ * before the next, so that the processor overlaps them. */
+INLINE void push_intervals(vec *state, const vec *start, const vec *frequency, int precision) {
+    float_vec ratio[PARTS];
+    vec quotient[PARTS], remainder[PARTS];
+    EACH_PART_BACKWARDS ratio[part] = (to_float(state[part] >> 1) + 0.5f) / (to_float(frequency[part]) * 0.5f);
+    EACH_PART_BACKWARDS quotient[part] = (vec) __builtin_convertvector(ratio[part] + 0.5f, signed_vec);
+    EACH_PART_BACKWARDS remainder[part] = state[part] - quotient[part] * frequency[part];
+    EACH_PART_BACKWARDS {
+        vec too_far = less(remainder[part], splat(0)) & (frequency[part] - (1 << precision));
+        state[part] = (quotient[part] << precision) + start[part] + remainder[part] + too_far;
+    }
 }
 
 /* Up to 16 raw bits a lane. */
@@ -58,12 +65,12 @@ INLINE void push_rest(vec *state, const uint16_t *contexts, const int32_t *resid
     vec size[PARTS], size_count[PARTS], low[PARTS], low_count[PARTS], high[PARTS], high_count[PARTS];
     EACH_PART {
         vec context = widen(contexts + part * WIDTH);
-        low[part] = shift_signed(load(residuals + part * WIDTH), folded_of(context));
+        low[part] = shift_signed(load(residuals + part * WIDTH), folded_of(context, 1));
         low_count[part] = wide_of(context);
     }
     if (escapes) {
         EACH_PART {
-            vec escaped = less(entry[part], splat(0)), zigzag = low[part] << 1 ^ less(low[part], splat(0));
+            vec escaped = less(splat(0), entry[part] & CZ_ESCAPED), zigzag = low[part] << 1 ^ less(low[part], splat(0));
             size[part] = splat(0);
             for (int bits = 4; bits < 32; bits += 4) size[part] -= less(splat(0), zigzag >> bits);
             vec count = choose(escaped, 4 * size[part] + 4, low_count[part]);
@@ -85,7 +92,7 @@ INLINE void pop_rest(vec *state, const uint16_t *contexts, int32_t *residuals, i
     EACH_PART low_count[part] = wide_of(widen(contexts + part * WIDTH));
     if (escapes) {
         EACH_PART {
-            vec folded = folded_of(widen(contexts + part * WIDTH));
+            vec folded = folded_of(widen(contexts + part * WIDTH), 1);
             escaped[part] = equal(shift_signed(load(residuals + part * WIDTH), folded), splat(ESCAPE));
             count[part] = escaped[part] & SIZE_BITS;
         }
@@ -99,7 +106,7 @@ INLINE void pop_rest(vec *state, const uint16_t *contexts, int32_t *residuals, i
     pop_bits(state, low, low_count, next);
     if (escapes) pop_bits(state, high, count, next);
     EACH_PART {
-        vec folded = folded_of(widen(contexts + part * WIDTH));
+        vec folded = folded_of(widen(contexts + part * WIDTH), 1);
         vec token = shift_signed(load(residuals + part * WIDTH), folded), rest = token << low_count[part] | low[part];
         if (escapes) {
             vec zigzag = high[part] << 16 | low[part];
@@ -115,33 +122,46 @@ INLINE int writable(cz_stream *stream, const uint8_t *next) {
     return 0;
 }
 
+INLINE void look_up(const uint32_t *tokens, const uint16_t *contexts, const int32_t *residuals, vec *entry) {
+    vec index[PARTS];
+    EACH_PART {
+        vec context = widen(contexts + part * WIDTH);
+        vec token = shift_signed(load(residuals + part * WIDTH), shift_of(context));
+        /* Every token outside the alphabet lands on its last entry, which is always an escape. */
+        index[part] = (context >> CZ_PRECISION) * CZ_TOKENS + smaller(token + CZ_TOKENS / 2, splat(CZ_TOKENS - 1));
+    }
+    gather(tokens, index, entry);
+}
+
+INLINE void push_block(vec *state, const vec *entry, const uint16_t *contexts, const int32_t *residuals, int wide,
+                       uint8_t **next) {
+    vec seen = {0};
+    EACH_PART seen |= entry[part];
+    int escapes = any(seen, splat(CZ_ESCAPED));
+    if (__builtin_expect(wide || escapes, 0)) push_rest(state, contexts, residuals, entry, escapes, next);
+    vec start[PARTS], frequency[PARTS];
+    EACH_PART_BACKWARDS {
+        vec folded = folded_of(widen(contexts + part * WIDTH), wide), residual = load(residuals + part * WIDTH);
+        start[part] = entry[part] >> FIELD_BITS, frequency[part] = entry[part] & FREQUENCY_MASK;
+        vec roomy = spill(state[part], frequency[part], 32 - CZ_PRECISION - folded, next);
+        state[part] = ((roomy - shift_signed(residual, folded)) << folded) + residual;
+    }
+    push_intervals(state, start, frequency, CZ_PRECISION);
+}
+
 static TARGET void encode(cz_stream *stream, const uint32_t *tokens, const uint16_t *contexts,
                           const int32_t *residuals, size_t count) {
     vec state[PARTS];
     uint8_t *next = stream->next;
     EACH_PART state[part] = load(stream->state + part * WIDTH);
     while (count && writable(stream, next)) {
+        vec entry[PARTS];
         count -= CZ_LANES;
-        vec entry[PARTS], escapes = {0}, wide = {0};
-        EACH_PART {
-            vec context = widen(contexts + count + part * WIDTH);
-            vec token = shift_signed(load(residuals + count + part * WIDTH), folded_of(context) + wide_of(context));
-            /* Every token outside the alphabet lands on its last entry, which is always an escape. */
-            vec index = smaller(token + CZ_TOKENS / 2, splat(CZ_TOKENS - 1));
-            entry[part] = gather(tokens, table_of(context) * CZ_TOKENS + index);
-            escapes |= entry[part];
-            wide |= context;
-        }
-        escapes >>= 31;
-        if (__builtin_expect(any(escapes | (wide & WIDE_MASK)), 0))
-            push_rest(state, contexts + count, residuals + count, entry, any(escapes), &next);
-        EACH_PART_BACKWARDS {
-            vec frequency = (entry[part] & SLOT_MASK) + 1, start = entry[part] >> CZ_PRECISION & SLOT_MASK;
-            vec folded = folded_of(widen(contexts + count + part * WIDTH));
-            vec roomy = spill(state[part], frequency, 32 - CZ_PRECISION - folded, &next);
-            roomy = roomy << folded | low_bits(load(residuals + count + part * WIDTH), folded);
-            state[part] = push_interval(roomy, start, frequency, CZ_PRECISION);
-        }
+        look_up(tokens, contexts + count, residuals + count, entry);
+        if (__builtin_expect(has_wide(contexts + count), 0))
+            push_block(state, entry, contexts + count, residuals + count, 1, &next);
+        else
+            push_block(state, entry, contexts + count, residuals + count, 0, &next);
     }
     EACH_PART store(stream->state + part * WIDTH, state[part]);
     stream->next = next;
@@ -161,6 +181,24 @@ INLINE const uint8_t *advance(cz_stream *stream, const uint8_t *next, ptrdiff_t 
     return stream->last;
 }
 
+INLINE void pop_block(vec *state, const uint32_t *slots, const uint16_t *contexts, int32_t *residuals, int wide,
+                      const uint8_t **next) {
+    vec index[PARTS], entry[PARTS], seen = {0};
+    EACH_PART index[part] = (widen(contexts + part * WIDTH) & ~SLOT_MASK) | (state[part] & SLOT_MASK);
+    gather(slots, index, entry);
+    EACH_PART {
+        vec folded = folded_of(widen(contexts + part * WIDTH), wide), token = (vec)((signed_vec)entry[part] >> 24);
+        vec popped = (state[part] >> CZ_PRECISION) * (entry[part] & FREQUENCY_MASK);
+        popped += entry[part] >> FIELD_BITS & SLOT_MASK;
+        vec rest = popped >> folded;
+        state[part] = refill(rest, next);
+        store(residuals + part * WIDTH, ((token - rest) << folded) + popped);
+        seen |= entry[part];
+    }
+    int escapes = any(seen, splat(CZ_ESCAPED));
+    if (__builtin_expect(wide || escapes, 0)) pop_rest(state, contexts, residuals, escapes, next);
+}
+
 static TARGET void decode(cz_stream *stream, const uint32_t *slots, const uint16_t *contexts, int32_t *residuals,
                           size_t count) {
     vec state[PARTS];
@@ -169,38 +207,29 @@ static TARGET void decode(cz_stream *stream, const uint32_t *slots, const uint16
     EACH_PART state[part] = load(stream->state + part * WIDTH);
     for (size_t at = 0; at < count; at += CZ_LANES) {
         const uint8_t *start = readable(position, stream->last, spare), *next = start;
-        vec entry[PARTS], escapes = {0}, wide = {0};
-        EACH_PART {
-            vec context = widen(contexts + at + part * WIDTH);
-            entry[part] = gather(slots, table_of(context) << CZ_PRECISION | (state[part] & SLOT_MASK));
-            wide |= context;
-        }
-        EACH_PART {
-            vec folded = folded_of(widen(contexts + at + part * WIDTH)), token = (vec)((signed_vec)entry[part] >> 24);
-            vec quotient = state[part] >> CZ_PRECISION, offset = entry[part] >> CZ_PRECISION & SLOT_MASK;
-            vec popped = quotient * (entry[part] & SLOT_MASK) + (quotient + offset), rest = popped >> folded;
-            state[part] = refill(rest, &next);
-            store(residuals + at + part * WIDTH, ((token - rest) << folded) + popped);
-            escapes |= equal(token, splat(ESCAPE));
-        }
-        if (__builtin_expect(any(escapes | (wide & WIDE_MASK)), 0))
-            pop_rest(state, contexts + at, residuals + at, any(escapes), &next);
-        position = advance(stream, position, next - start);
+        if (__builtin_expect(has_wide(contexts + at), 0))
+            pop_block(state, slots, contexts + at, residuals + at, 1, &next);
+        else
+            pop_block(state, slots, contexts + at, residuals + at, 0, &next);
+        position = __builtin_expect(start == position, 1) ? next : advance(stream, position, next - start);
     }
     EACH_PART store(stream->state + part * WIDTH, state[part]);
     stream->next = (uint8_t *)position;
 }
 
 static TARGET void encode_intervals(cz_stream *stream, const uint32_t *intervals, size_t count) {
+    vec state[PARTS], start[PARTS], frequency[PARTS];
+    EACH_PART state[part] = load(stream->state + part * WIDTH);
     while (count && writable(stream, stream->next)) {
         count -= CZ_LANES;
         EACH_PART_BACKWARDS {
-            vec interval = load(intervals + count + part * WIDTH), frequency = (interval & 0xffff) + 1;
-            vec state = load(stream->state + part * WIDTH);
-            state = spill(state, frequency, splat(32 - CZ_INTERVAL_PRECISION), &stream->next);
-            store(stream->state + part * WIDTH, push_interval(state, interval >> 16, frequency, CZ_INTERVAL_PRECISION));
+            vec interval = load(intervals + count + part * WIDTH);
+            start[part] = interval >> 16, frequency[part] = (interval & 0xffff) + 1;
+            state[part] = spill(state[part], frequency[part], splat(32 - CZ_INTERVAL_PRECISION), &stream->next);
         }
+        push_intervals(state, start, frequency, CZ_INTERVAL_PRECISION);
     }
+    EACH_PART store(stream->state + part * WIDTH, state[part]);
 }
 
 static TARGET void decode_intervals(cz_stream *stream, const uint32_t *intervals) {

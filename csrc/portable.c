@@ -8,11 +8,14 @@
 #define EACH_LANE _Pragma("GCC unroll 4") for (int lane = 0; lane < WIDTH; lane++)
 
 INLINE vec smaller(vec a, vec b) { return choose((vec)(a < b), a, b); }
-INLINE int any(vec value) { return (value[0] | value[1] | value[2] | value[3]) != 0; }
+INLINE int any(vec value, vec bits) { return value &= bits, (value[0] | value[1] | value[2] | value[3]) != 0; }
 INLINE vec widen(const uint16_t *source) { return (vec){source[0], source[1], source[2], source[3]}; }
 
-INLINE vec gather(const uint32_t *table, vec index) {
-    return (vec){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+INLINE void gather(const uint32_t *table, const vec *index, vec *found) {
+    EACH_PART {
+        vec at = index[part];
+        found[part] = (vec){table[at[0]], table[at[1]], table[at[2]], table[at[3]]};
+    }
 }
 
 INLINE vec refill(vec state, const uint8_t **next) {
@@ -24,12 +27,13 @@ INLINE vec refill(vec state, const uint8_t **next) {
     return choose(low, state << 16 | words, state);
 }
 
-INLINE void emit(vec state, vec mask, uint8_t **next) {
+INLINE vec emit(vec state, vec kept, uint8_t **next) {
     EACH_LANE {
         (*next)[-2] = (uint8_t)state[WIDTH - 1 - lane];
         (*next)[-1] = (uint8_t)(state[WIDTH - 1 - lane] >> 8);
-        *next -= mask[WIDTH - 1 - lane] & 2;
+        *next -= ~kept[WIDTH - 1 - lane] & 2;
     }
+    return choose(kept, state, state >> 16);
 }
 
 #include "body.h"

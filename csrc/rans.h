@@ -4,10 +4,9 @@
  * share one stream of 16-bit words, so a whole block is coded with a few vector instructions and no branch.
  * The coder does no I/O, starts no threads and allocates nothing.
  *
- * A context is `table << CZ_TABLE_SHIFT | wide << CZ_WIDE_SHIFT | folded`. The residual's low `folded + wide` bits
- * travel raw, and the rest is a token coded with that table. Up to 16 - CZ_PRECISION bits can be folded into the
- * token's own step; wide ones cost another. Context 0 skips its symbol. The caller vouches for contexts and tables; the
- * stream may hold anything.
+ * A context is `table << CZ_PRECISION | shift`. The residual's low `shift` bits travel raw, and the rest is a token
+ * coded with that table. Context 0 skips its symbol. The caller vouches for contexts and tables; the stream may hold
+ * anything. Tables are small so that a band's stay in the first-level cache.
  */
 #ifndef CZ_RANS_H
 #define CZ_RANS_H
@@ -17,11 +16,10 @@
 
 /* cffi reads from here to the closing mark. */
 #define CZ_LANES 32
-#define CZ_PRECISION 12  /* a table's frequencies sum to 1 << CZ_PRECISION */
+#define CZ_PRECISION 10  /* a table's frequencies sum to 1 << CZ_PRECISION */
 #define CZ_TOKENS 128    /* tokens run from -CZ_TOKENS / 2 up; the lowest is the escape */
-#define CZ_WIDE_SHIFT 3
-#define CZ_TABLE_SHIFT 8
-#define CZ_MAX_WIDE 16
+#define CZ_MAX_SHIFT 20
+#define CZ_ESCAPED 2048  /* marks the table entries of the escape, above their frequency */
 #define CZ_INTERVAL_PRECISION 15
 #define CZ_BLOCK_BYTES 320 /* the most that coding one block can touch */
 
@@ -36,10 +34,10 @@ typedef struct {
 /* `count` is a multiple of CZ_LANES. An encoder takes the calls in the reverse of the decoder's order. */
 typedef struct {
     const char *name;
-    /* tokens[table][token + CZ_TOKENS / 2] is `escaped << 31 | start << CZ_PRECISION | frequency - 1`. */
+    /* tokens[table][token + CZ_TOKENS / 2] is `start << 12 | escaped | frequency`. */
     void (*encode)(cz_stream *stream, const uint32_t *tokens, const uint16_t *contexts, const int32_t *residuals,
                    size_t count);
-    /* slots[table][slot] is `token << 24 | (slot - start) << CZ_PRECISION | frequency - 1`. */
+    /* slots[table][slot] is `token << 24 | (slot - start) << 12 | escaped | frequency`. */
     void (*decode)(cz_stream *stream, const uint32_t *slots, const uint16_t *contexts, int32_t *residuals,
                    size_t count);
     /* Symbols under the caller's own distributions. An interval is `start << 16 | frequency - 1`, out of

@@ -4,6 +4,10 @@
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
 
+enum { PARTS = CZ_LANES / WIDTH }; /* vectors in a block */
+#define EACH_PART _Pragma("GCC unroll 8") for (int part = 0; part < PARTS; part++)
+#define EACH_PART_BACKWARDS _Pragma("GCC unroll 8") for (int part = PARTS - 1; part >= 0; part--)
+
 typedef uint32_t vec __attribute__((vector_size(4 * WIDTH)));
 typedef int32_t signed_vec __attribute__((vector_size(4 * WIDTH)));
 typedef float float_vec __attribute__((vector_size(4 * WIDTH)));
@@ -23,13 +27,15 @@ INLINE vec less(vec a, vec b) { return (vec)((signed_vec)a < (signed_vec)b); }
 INLINE vec equal(vec a, vec b) { return (vec)(a == b); }
 INLINE vec choose(vec mask, vec yes, vec no) { return (mask & yes) | (~mask & no); }
 INLINE vec shift_signed(vec value, vec count) { return (vec)((signed_vec)value >> (signed_vec)count); }
+INLINE float_vec to_float(vec value) { return __builtin_convertvector((signed_vec)value, float_vec); }
 INLINE vec low_bits(vec value, vec count) { return value & ~(splat(~0u) << count); }
 
 INLINE vec smaller(vec a, vec b); /* unsigned */
-INLINE int any(vec value);
+INLINE int any(vec value, vec bits);
 INLINE vec widen(const uint16_t *source);
-INLINE vec gather(const uint32_t *table, vec index);
+/* A whole block's lookups. */
+INLINE void gather(const uint32_t *table, const vec *index, vec *found);
 /* Give each state under the floor the next word, in lane order. May read 2 * WIDTH bytes. */
 INLINE vec refill(vec state, const uint8_t **next);
-/* Write the low words of the marked lanes below *next, in lane order. May overwrite 2 * WIDTH bytes there. */
-INLINE void emit(vec state, vec mask, uint8_t **next);
+/* Shift the low word out of each lane that is not `kept`, to below *next in lane order. May overwrite 2 * WIDTH bytes. */
+INLINE vec emit(vec state, vec kept, uint8_t **next);

@@ -42,16 +42,6 @@ def ring_row(grid: Grid, row: int) -> int:
 
 
 @inline
-def recent(grid: Grid, first: int, row: int) -> tuple[int, int, int]:
-    """Where a row and the two before it are, in the ring that starts at ring row `first`."""
-    return (
-        ring_row(grid, first + (row & RING - 1)),
-        ring_row(grid, first + (row - 1 & RING - 1)),
-        ring_row(grid, first + (row - 2 & RING - 1)),
-    )
-
-
-@inline
 def fill(array: np.ndarray, count: int, value: float) -> None:
     for at in range(count):
         array[at] = value

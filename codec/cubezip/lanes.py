@@ -4,19 +4,20 @@ A `Lanes` value is an LLVM vector, which LLVM cuts to fit the processor at hand,
 instruction set. Each operation acts on every lane by itself, with IEEE rounding and no fusing, and therefore gives the
 same bits everywhere. A scalar beside a vector takes the vector's element type.
 
-`load` and `store` index a C-contiguous array as if it were flat, and check bounds under NUMBA_BOUNDSCHECK=1.
+`load`, `store` and `item` index a C-contiguous array as if it were flat, and check bounds under NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from cubezip.jit import intrinsic
+from cubezip.jit import inline, intrinsic
 from cubezip.scratch import CACHE_LINE
 
 WIDTH = 32  # of `load` and `splat`: one block of the entropy coder
@@ -150,12 +151,37 @@ _binary(high_product, _widened("sext", _high_product))
 _binary(midpoint, _widened("zext", _midpoint))
 
 
-def _address(context: Any, builder: Any, kind: types.Array, array: Any, index: Any, lanes: Lanes) -> Any:
+def _element(context: Any, builder: Any, kind: types.Array, array: Any, index: Any, count: Any) -> Any:
     view = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        for end in (index, builder.add(index, index.type(lanes.width - 1))):
+        for end in (index, builder.add(index, builder.sub(count, index.type(1)))):
             cgutils.do_boundscheck(context, builder, end, view.nitems)
-    return builder.bitcast(builder.gep(view.data, [index]), context.get_value_type(lanes).as_pointer())
+    return builder.gep(view.data, [index])
+
+
+def _address(context: Any, builder: Any, kind: types.Array, array: Any, index: Any, lanes: Lanes) -> Any:
+    first = _element(context, builder, kind, array, index, index.type(lanes.width))
+    return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
+
+
+@intrinsic
+def address_of(typing: Any, array: Any, index: Any, count: Any) -> Any:
+    """Where `count` elements from `index` on are, for C."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(_element(context, builder, array, *arguments), cgutils.intp_t)
+
+    return (types.intp(array, types.intp, types.intp), lower) if array.layout == "C" else None
+
+
+@intrinsic
+def item(typing: Any, array: Any, index: Any) -> Any:
+    """One element, without the steps that numba spends on a negative index."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_element(context, builder, array, *arguments, cgutils.intp_t(1)))
+
+    return (array.dtype(array, types.intp), lower) if array.layout == "C" else None
 
 
 def _loader(width: int) -> Any:
@@ -227,6 +253,12 @@ def view(typing: Any, value: Any, dtype: Any) -> Any:
     return lanes(value, dtype), lambda context, builder, _, given: builder.bitcast(
         given[0], context.get_value_type(lanes)
     )
+
+
+@inline
+def magnitude(value: Vector) -> Vector:
+    """The absolute value of single-precision lanes."""
+    return view(view(value, np.int32) & 0x7FFFFFFF, np.float32)
 
 
 @intrinsic

@@ -23,22 +23,23 @@ def _keep(buffer: np.ndarray) -> None:
             excess -= len(oldest)
 
 
-def _zeros(size: int) -> np.ndarray:
+def _take(size: int) -> np.ndarray:
     for buffer in sorted(_idle.copy().values(), key=len):
         if size <= len(buffer) <= 2 * size and _idle.pop(id(buffer), None) is buffer:
-            buffer[:size] = 0
             return buffer
-    return np.zeros(size, np.uint8)
+    return np.empty(size, np.uint8)
 
 
-def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """Zeros that start on a cache line."""
+def aligned(shape: int | tuple[int, ...], dtype: DTypeLike, zeroed: bool = True) -> np.ndarray:
+    """An array that starts on a cache line."""
     size = np.dtype(dtype).itemsize * (shape if isinstance(shape, int) else math.prod(shape)) + CACHE_LINE
     if size < SMALLEST_KEPT:
-        owner = np.zeros(size, np.uint8)
+        owner = np.empty(size, np.uint8)
     else:
         # Every view of `owner` keeps it alive, because the memoryview hides `buffer` from numpy.
-        buffer = _zeros(size)
+        buffer = _take(size)
         owner = np.frombuffer(buffer.data, np.uint8)
         weakref.finalize(owner, _keep, buffer).atexit = False
+    if zeroed:
+        owner[:size] = 0
     return np.ndarray(shape, dtype, owner, -owner.__array_interface__["data"][0] % CACHE_LINE)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from cubezip.predict.curve import DEVIATIONS, SPREAD
+from cubezip.fit.curve import DEVIATIONS, SPREAD
 from cubezip.predict.grnn import BINS
 from cubezip.predictors import compare
 from cubezip.predictors.published import Regression, least_squares, rizzo

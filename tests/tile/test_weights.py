@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cubezip.errors import DamageError
-from cubezip.weights.choose import DOUBLE, MAX_VARIABLES, Terms, choose, new_scratch
+from cubezip.fit.choose import DOUBLE, MAX_VARIABLES, Terms, choose, new_scratch
 from cubezip.weights.columns import GROUPS
-from cubezip.weights.gram import CHUNK, accumulate, new_chunk
+from cubezip.fit.gram import CHUNK, accumulate, new_chunk
 from cubezip.weights.pack import MAX_EXPONENT, MAX_LENGTH, MIN_EXPONENT, Packer
 
 OBSERVED = 4000

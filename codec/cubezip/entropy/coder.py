@@ -12,11 +12,11 @@ from numba.core import cgutils
 from cubezip.entropy._rans import ffi, lib
 from cubezip.entropy.tables import tables
 from cubezip.errors import DamageError, UsageError
-from cubezip.jit import intrinsic
+from cubezip.jit import inline, intrinsic
+from cubezip.lanes import address_of
 
-TABLE_SHIFT, WIDE_SHIFT = lib.CZ_TABLE_SHIFT, lib.CZ_WIDE_SHIFT
-MAX_FOLDED = 16 - lib.CZ_PRECISION
-MAX_SHIFT = 20  # raw bits of a residual
+TABLE_SHIFT = lib.CZ_PRECISION
+MAX_SHIFT = lib.CZ_MAX_SHIFT  # raw bits of a residual
 SLACK = lib.CZ_BLOCK_BYTES  # an encoder gives up when less than this is left of its buffer
 
 VARIANTS = {ffi.string(each.name).decode(): each for each in map(lib.cz_variant_at, range(3)) if each}
@@ -43,19 +43,21 @@ def encoded(buffer: np.ndarray, write: Callable[[Any], None]) -> memoryview | No
     return buffer[-length:].data if length else None
 
 
-def encode(contexts: np.ndarray, residuals: np.ndarray, coded: np.ndarray, buffer: np.ndarray) -> memoryview | None:
-    """Code the rows that `coded` marks into the end of `buffer`; None if they do not fit.
+def encode(contexts: np.ndarray, residuals: np.ndarray, shapes: np.ndarray, buffer: np.ndarray) -> memoryview | None:
+    """Code rows of native int32 residuals and their uint16 contexts into the end of `buffer`; None if they do not fit.
 
-    The rows are native int32 residuals and their uint16 contexts.
+    Each row takes the tables of its shape, or is left out if that is negative.
     """
-    tokens = ffi.from_buffer("uint32_t[]", tables().tokens)
-    edges = np.flatnonzero(np.diff(coded, prepend=False, append=False))
+    tokens, push = [ffi.from_buffer("uint32_t[]", each) for each in tables().tokens], variant().encode
+    symbols, cells = (
+        (ffi.from_buffer("uint16_t[]", contexts), ffi.from_buffer("int32_t[]", residuals)),
+        residuals.shape[1],
+    )
 
     def write(stream: Any) -> None:
-        for first, end in edges.reshape(-1, 2)[::-1].tolist():
-            rows = slice(first, end)
-            symbols = ffi.from_buffer("uint16_t[]", contexts[rows]), ffi.from_buffer("int32_t[]", residuals[rows])
-            variant().encode(stream, tokens, *symbols, residuals[rows].size)
+        for row, shape in reversed(list(enumerate(shapes.tolist()))):
+            if shape >= 0:
+                push(stream, tokens[shape], symbols[0] + row * cells, symbols[1] + row * cells, cells)
 
     return encoded(buffer, write)
 
@@ -66,9 +68,10 @@ class Source(NamedTuple):
     function: int
     stream: int
     slots: int
+    shape_bytes: int  # from one shape's slots to the next's
 
 
-NO_SOURCE = Source(0, 0, 0)
+NO_SOURCE = Source(0, 0, 0, 0)
 
 
 class Decoder:
@@ -78,7 +81,8 @@ class Decoder:
         self._data, self.stream = ffi.from_buffer("uint8_t[]", data), ffi.new("cz_stream *")
         lib.cz_begin_decoding(self.stream, self._data, len(data))
         self._slots = tables().slots  # threads that race to build the tables each get their own
-        self.source = Source(address(variant().decode), address(self.stream), self._slots.ctypes.data)
+        slots = address(ffi.from_buffer(self._slots))
+        self.source = Source(address(variant().decode), address(self.stream), slots, self._slots.strides[0])
 
     @property
     def unread(self) -> int:
@@ -91,22 +95,19 @@ class Decoder:
 
 
 @intrinsic
-def pull(typing: Any, source: Any, contexts: Any, first: Any, residuals: Any, at: Any, count: Any) -> Any:
-    """Decode `count` residuals to flat index `at`, under the contexts from flat index `first`."""
+def call(typing: Any, function: Any, arguments: Any) -> Any:
+    """Call C with a tuple of addresses and sizes."""
 
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        byte_pointer, size = ir.IntType(8).as_pointer(), arguments[5]
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        words = cgutils.unpack_tuple(builder, given[1])
+        kind = ir.FunctionType(ir.VoidType(), [word.type for word in words])
+        builder.call(builder.inttoptr(given[0], kind.as_pointer()), words)
 
-        def element(which: int) -> Any:
-            array = context.make_array(signature.args[which])(context, builder, arguments[which])
-            if context.enable_boundscheck:
-                last = builder.add(arguments[which + 1], builder.sub(size, size.type(1)))
-                cgutils.do_boundscheck(context, builder, last, array.nitems)
-            return builder.bitcast(builder.gep(array.data, [arguments[which + 1]]), byte_pointer)
+    return types.none(types.intp, arguments), lower
 
-        function, *pointers = cgutils.unpack_tuple(builder, arguments[0])
-        kind = ir.FunctionType(ir.VoidType(), [byte_pointer] * 4 + [size.type])
-        pointers = [builder.inttoptr(address, byte_pointer) for address in pointers]
-        builder.call(builder.inttoptr(function, kind.as_pointer()), [*pointers, element(1), element(3), size])
 
-    return types.none(source, contexts, types.intp, residuals, types.intp, types.intp), lower
+@inline
+def pull(source: Source, shape: int, contexts: np.ndarray, residuals: np.ndarray, at: int, count: int) -> None:
+    """Decode `count` residuals to flat index `at`, under the first contexts."""
+    symbols = address_of(contexts, 0, count), address_of(residuals, at, count)
+    call(source.function, (source.stream, source.slots + shape * source.shape_bytes, *symbols, count))

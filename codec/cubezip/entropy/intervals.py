@@ -1,15 +1,13 @@
 """The C coder's entry point for symbols under the caller's own distributions, as one kernel sees it both ways."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from cubezip.entropy._rans import ffi, lib
-from cubezip.entropy.coder import Decoder, address, encoded, variant
-from cubezip.jit import inline, intrinsic
-from cubezip.lanes import WIDTH, Vector, load, store
+from cubezip.entropy.coder import Decoder, address, call, encoded, variant
+from cubezip.jit import inline
+from cubezip.lanes import WIDTH, Vector, address_of, load, store
 
 TOTAL = 1 << lib.CZ_INTERVAL_PRECISION
 
@@ -41,16 +39,6 @@ def encode(channel: Channel, buffer: np.ndarray) -> memoryview | None:
     return encoded(buffer, lambda stream: variant().encode_intervals(stream, *with_intervals))
 
 
-@intrinsic
-def _call(typing: Any, function: Any, stream: Any, intervals: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = ir.IntType(8).as_pointer()
-        callee = builder.inttoptr(arguments[0], ir.FunctionType(ir.VoidType(), [pointer, pointer]).as_pointer())
-        builder.call(callee, [builder.inttoptr(argument, pointer) for argument in arguments[1:]])
-
-    return types.none(types.intp, types.intp, types.intp), lower
-
-
 @inline
 def slots(channel: Channel) -> Vector:
     """In a decoder, a number from each lane's next interval."""
@@ -62,6 +50,6 @@ def put(channel: Channel, start: Vector, stop: Vector) -> None:
     """Code one block. Each lane needs 0 <= start < stop <= TOTAL; the whole range costs nothing."""
     store(channel.intervals, channel.filled[0], start << 16 | stop - start - 1)
     if channel.function:
-        _call(channel.function, channel.stream, channel.intervals.ctypes.data)
+        call(channel.function, (channel.stream, address_of(channel.intervals, 0, WIDTH)))
     else:
         channel.filled[0] += WIDTH

@@ -12,9 +12,10 @@ from cubezip.entropy._rans import lib
 
 TOTAL = 1 << lib.CZ_PRECISION
 ESCAPE = -lib.CZ_TOKENS // 2
+FIELD_BITS = 12  # of an entry: see rans.h
 
 LOWEST_OCTAVE = -6
-RAW_OCTAVE = 2  # larger residuals shed raw bits until they are in this octave
+RAW_OCTAVE = 1  # larger residuals shed raw bits until they are in this octave
 LEVELS = 4 * (RAW_OCTAVE + 2 - LOWEST_OCTAVE)  # the last four serve residuals that have shed bits
 
 # Student's t with these degrees of freedom, the mean size of its values, and that size's relative variance.
@@ -46,9 +47,9 @@ def frequencies(freedom: int, mean_size: float) -> np.ndarray:
     cumulative = (below[whole] + ((below[whole + 1] - below[whole]) * (position - whole)).astype(np.int64)).sum(2)
     shares = np.diff(cumulative) / (POINTS * below[-1]) * TOTAL
     counts = np.zeros((LEVELS, lib.CZ_TOKENS), np.int64)
-    counts[:, 1:-1] = np.where(shares < 0.25, 0, np.maximum(np.rint(shares), 1))
+    counts[:, 1:-1] = np.where(shares < 0.125, 0, np.maximum(np.rint(shares), 1))
     left_out = (POINTS * below[-1] - (np.diff(cumulative) * (counts[:, 1:-1] > 0)).sum(1)) / (POINTS * below[-1])
-    counts[:, 0] = np.rint(left_out * TOTAL) + 1
+    counts[:, 0] = np.maximum(np.rint(left_out * TOTAL), 1)
     for row in counts:  # settle the sum on the likeliest tokens
         missing = TOTAL - row.sum()
         likeliest = np.argsort(-row, kind="stable")[: np.count_nonzero(2 * row > row.max())]
@@ -58,15 +59,14 @@ def frequencies(freedom: int, mean_size: float) -> np.ndarray:
 
 @cache
 def tables() -> Tables:
-    """Table 0 skips a symbol; table `1 + shape * LEVELS + level` codes one."""
-    skip = np.zeros((1, lib.CZ_TOKENS), np.int64)
-    skip[0, -ESCAPE] = TOTAL
-    counts = np.concatenate([skip, *(frequencies(freedom, size) for freedom, size, _ in SHAPES)])
-    starts = np.cumsum(counts, 1) - counts
-    tokens = np.where(counts > 0, starts << lib.CZ_PRECISION | counts - 1, 1 << 31 | counts[:, :1] - 1)
-    tokens[:, 0] |= 1 << 31
-    tokens[0] = TOTAL - 1
-    entries = (np.arange(ESCAPE, -ESCAPE) << 24) - (starts << lib.CZ_PRECISION) + counts - 1
-    slots = np.repeat(entries.astype(np.uint32).ravel(), counts.ravel()).reshape(-1, TOTAL)
-    slots += np.arange(TOTAL, dtype=np.uint32) << np.uint32(lib.CZ_PRECISION)
+    """Both are indexed by shape and level. In place of level 0's stands one that skips a symbol."""
+    counts = np.array([frequencies(freedom, size) for freedom, size, _ in SHAPES])
+    counts[:, 0] = TOTAL * (np.arange(ESCAPE, -ESCAPE) == 0)
+    starts, marked = np.cumsum(counts, 2) - counts, counts.copy()
+    marked[:, 1:, 0] |= lib.CZ_ESCAPED
+    tokens = np.where(counts > 0, starts << FIELD_BITS | marked, marked[:, :, :1])
+    tokens[:, 0] = TOTAL
+    entries = (np.arange(ESCAPE, -ESCAPE) << 2 * FIELD_BITS) - (starts << FIELD_BITS) + marked
+    slots = np.repeat(entries.astype(np.uint32).ravel(), counts.ravel()).reshape(len(SHAPES), -1, TOTAL)
+    slots += np.arange(TOTAL, dtype=np.uint32) << np.uint32(FIELD_BITS)
     return Tables(tokens.astype(np.uint32), slots)

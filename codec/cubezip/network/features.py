@@ -6,11 +6,11 @@ import numpy as np
 
 from cubezip.grid import GUARD, Grid
 from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, load, prefetch, splat, store, total, where
+from cubezip.lanes import WIDTH, Vector, load, magnitude, prefetch, splat, store, total, where
 from cubezip.network.batch import BASE, CODE, CODED, COLUMN, EXPECTED, GUESS, LINE, PIXEL, SCALE, Band, Span, get, keep
 from cubezip.network.components import AXES, POINT, Components
 from cubezip.network.kin import ERROR, RESIDUAL, SIZE, Kin, mean_of
-from cubezip.network.numerics import F, clamp, magnitude, rough_log2, snap, squash
+from cubezip.network.numerics import F, clamp, rough_log2, snap, squash
 from cubezip.scratch import aligned
 
 ABOVE, BELOW = 3, 1  # rows around a plane

@@ -18,11 +18,12 @@ from cubezip.network.mixture import new_mixture
 from cubezip.network.numerics import F
 from cubezip.network.search import MOST_INTERVALS
 from cubezip.network.stages import Stages
-from cubezip.network.walk import Parts, Turn, begin_stretch, end_stretch, walk
+from cubezip.network.walk import Parts, Turn, end_stretch, walk
 from cubezip.network.widths import begin, find_frequency, new_widths
 from cubezip.predict.predictor import Predictor
+from cubezip.predict.state import take_stretch
 from cubezip.prepare.repeats import Repeats
-from cubezip.weights.columns import LOCAL, MEAN, SHAPE
+from cubezip.weights.columns import MEAN, REACH, SHAPE
 from cubezip.weights.pack import Numbers
 
 FREQUENCY = SHAPE  # the tables' columns are free, and the first of them holds the frequency of the band's comb
@@ -47,7 +48,7 @@ class Model:
 
         The stream lies in `buffer`; None if it does not fit.
         """
-        numbers.mantissas[:, SHAPE:LOCAL] = numbers.exponents[:, SHAPE:LOCAL] = 0
+        numbers.mantissas[:, SHAPE:REACH] = numbers.exponents[:, SHAPE:REACH] = 0
         for band in np.flatnonzero(codes.tops) if Stages.WIDTHS in self._stages else ():
             coded = codes.cells[band][codes.masks[codes.mask_of[band]] != 0]
             numbers.mantissas[band, FREQUENCY] = find_frequency(coded, int(codes.tops[band]))
@@ -66,14 +67,13 @@ class Model:
     def _code(self, codes: Codes, numbers: Numbers, channel: intervals.Channel) -> Iterator[int]:
         grid, state, twins = self._predictor.grid, self._predictor.state, self._predictor.twins
         for stretch, bands in self._predictor.stretches(codes, numbers):
-            begin_stretch(grid, state, stretch, numbers, bands)
-            slots = stretch.slots[-len(bands) - 1 :].tolist()
+            take_stretch(state, stretch, numbers, bands)
             for k, z in enumerate(bands.tolist()):
                 self._mean = min(max(self._mean + int(numbers.mantissas[z, MEAN]), MIN_MEAN), MAX_MEAN)
                 band = Band(self._bands, F(math.ldexp(1 + self._mean % 8 / 8, self._mean // 8)), int(codes.tops[z]))
                 if Stages.WIDTHS in self._stages:
                     begin(self._parts.widths, band, int(numbers.mantissas[z, FREQUENCY]))
-                turn = Turn(k, slots[k], slots[k + 1], codes.cells[z], codes.masks[codes.mask_of[z]], self._expected)
+                turn = Turn(k, codes.cells[z], codes.masks[codes.mask_of[z]], self._expected)
                 self._renew_if_due()
                 walk(grid, state, twins, turn, band, self._parts, channel)
                 absorb(self._parts.components.planes, AXES + self._fresh, turn.codes, self._live, float(band.size))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cubezip.jit import inline
-from cubezip.lanes import Vector, cast, maximum, minimum, view
+from cubezip.lanes import Vector, cast, magnitude, maximum, minimum, view
 
 F = np.float32
 I32 = np.int32
@@ -24,11 +24,6 @@ def snap(x: Vector, step: float) -> Vector:
     Sums and products of snapped numbers cannot be subnormal, so flush-to-zero changes nothing.
     """
     return x + F(ROUNDER * step) - F(ROUNDER * step)
-
-
-@inline
-def magnitude(x: Vector) -> Vector:
-    return view(view(x, I32) & ~SIGN, F)
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cubezip.entropy.intervals import Channel
-from cubezip.grid import Grid, fill
+from cubezip.grid import Grid
 from cubezip.jit import inline, kernel
 from cubezip.lanes import WIDTH, load, prefetch, store, where
 from cubezip.network.batch import BASE, CODE, CODED, COLUMN, EXPECTED, GUESS, LINE, Band, Span, get, keep
@@ -16,20 +16,11 @@ from cubezip.network.layers import BATCH, TOGETHER, Net, forward, learn
 from cubezip.network.numerics import F, snap
 from cubezip.network.search import code_batch
 from cubezip.network.widths import Widths, count
+from cubezip.predict.formula import column_rate_after, predict, remember
 from cubezip.predict.history import Stretch
-from cubezip.predict.sweep import (
-    State,
-    Twins,
-    column_rate_after,
-    copy_twins,
-    merge,
-    neighbours,
-    plane_at,
-    predict,
-    remember,
-    take_band,
-)
-from cubezip.weights.pack import Numbers
+from cubezip.predict.state import BAND_REACH, FARTHEST, OWN, TAP, TAP_COUNT, State, origin_of, trail_of
+from cubezip.predict.sweep import merge
+from cubezip.predict.twins import Twins, copy_twins
 
 EAGER = 4096  # after so many of a band's cells, odd rows have little to teach for their time
 
@@ -50,35 +41,26 @@ class Turn(NamedTuple):
     """A band's place in the linear predictor, and its cells."""
 
     k: int  # in its stretch
-    previous: int  # the slot of the band before
-    own: int
     codes: np.ndarray  # an encoder gives those of the coded cells; both directions get them all
     mask: np.ndarray
     expected: np.ndarray  # receives the mixtures' means
 
 
 @kernel
-def begin_stretch(grid: Grid, state: State, stretch: Stretch, numbers: Numbers, bands: np.ndarray) -> None:
-    for k in range(len(bands)):
-        take_band(grid, state, stretch, numbers, bands[k], k, len(stretch.slots) - len(bands) + k)
-    fill(state.trails, len(state.trails), 0)
-
-
-@kernel
 def end_stretch(grid: Grid, state: State, stretch: Stretch) -> None:
     for row in range(grid.rows):
-        for x in range(0, grid.pitch, WIDTH):
-            merge(grid, state, stretch, row, x)
+        merge(grid, state, stretch, row)
 
 
 @inline
 def _guess(grid: Grid, state: State, turn: Turn, band: Band, span: Span, batch: np.ndarray) -> None:
+    layout, origin, trail = state.layout[turn.k], origin_of(state, span.row), trail_of(grid, turn.k, span.row)
     for cell in range(0, span.cells, WIDTH):
         x = span.x + cell
-        base, guess = predict(grid, state, turn.k, turn.previous, F(band.top), span.row, x)
-        line, column = neighbours(grid, state.trails, turn.k, span.row, x)[-2:]
-        for tap in range(1, state.offsets[turn.k, 0] + 1):
-            prefetch(state.planes, plane_at(grid, state, span.row + 1, 0) + state.offsets[turn.k, tap] + x)
+        base, guess = predict(state, turn.k, layout[BAND_REACH], trail, origin, x, F(band.top))
+        line, column = load(state.trails, trail.line_up + x - 1), load(state.trails, trail.column + x)
+        for tap in range(TAP, TAP + layout[TAP_COUNT]):
+            prefetch(state.planes, origin + state.row_size + layout[tap] + x)
         keep(batch, BASE, cell, base)
         keep(batch, GUESS, cell, guess)
         keep(batch, LINE, cell, line)
@@ -100,16 +82,16 @@ def _extent(batch: np.ndarray, cells: int) -> tuple[int, int]:
 @inline
 def _settle(grid: Grid, state: State, turn: Turn, span: Span, batch: np.ndarray, kin: Kin) -> None:
     """Give the codes to the caller, the linear predictor and the GRNN. A cell that is not coded takes its guess."""
-    first = span.row * grid.pitch + span.x
+    first, trail = span.row * grid.pitch + span.x, trail_of(grid, turn.k, span.row)
     for cell in range(0, span.cells, WIDTH):
         coded = get(batch, CODED, cell) != 0
         code = where(coded, get(batch, CODE, cell), snap(get(batch, GUESS, cell), 1))
         keep(batch, CODE, cell, code)
         store(turn.codes, first + cell, code)
         store(turn.expected, first + cell, where(coded, get(batch, EXPECTED, cell), code))
-        store(state.planes, plane_at(grid, state, span.row, turn.own) + span.x + cell, code)
+        store(state.planes, origin_of(state, span.row) + state.layout[turn.k, OWN] + span.x + cell, code)
         error = where(coded, code - get(batch, BASE, cell), F(0))
-        remember(grid, state.trails, turn.k, span.row, span.x + cell, error, column_rate_after(span.row))
+        remember(state.trails, FARTHEST, trail, span.x + cell, error, column_rate_after(span.row))
     for cell in range(span.cells):
         value, flag = batch[CODE, cell], batch[CODED, cell]
         note(kin, first + cell, (value - batch[BASE, cell]) * flag, (value - batch[GUESS, cell]) * flag)

@@ -1,7 +1,7 @@
 """Which planes a band is predicted from: the bands just before it, then means of ever larger groups behind them.
 
 The groups stand still during a stretch of bands. That lets one Gram matrix fit the whole stretch, and lets a kernel
-take one block through all of its bands while that block's planes are in the first-level cache.
+take one row through all of its bands.
 """
 
 from functools import lru_cache
@@ -12,7 +12,7 @@ import numpy as np
 MAX_STRETCH = 16
 LARGEST_GROUP = 64
 MAX_SINGLES, MAX_GROUPS = 13, 3  # with the constant and a stretch, these fill the taps that a stream has room for
-ONES = 0  # the slot of the constant plane
+ONES = 0  # the slot of the constant, which only the fit fills
 
 Planes = tuple[tuple[int, int], ...]  # (slot, bands averaged), oldest first
 
@@ -21,8 +21,13 @@ class Depth(NamedTuple):
     singles: int  # bands kept one by one between stretches
     groups: int  # means kept of each size: 2, 4, and so on
 
+    @property
+    def taps(self) -> int:
+        """The most that a band can have, with the constant."""
+        return self.singles + self.groups * (LARGEST_GROUP.bit_length() - 1) + MAX_STRETCH
+
     def slots(self, bands: int) -> int:
-        return 1 + min(bands, self.singles + self.groups * (LARGEST_GROUP.bit_length() - 1) + MAX_STRETCH)
+        return 1 + min(bands, self.taps)
 
 
 class Stretch(NamedTuple):

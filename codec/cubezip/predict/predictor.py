@@ -1,31 +1,20 @@
 """The predictor of one tile, stretch after stretch."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from cubezip.grid import GUARD, RING, Codes, Grid
+from cubezip.errors import DamageError
+from cubezip.grid import Codes, Grid
 from cubezip.predict.history import MAX_STRETCH, Depth, Planes, Stretch, extend
-from cubezip.predict.sweep import Twins, new_state, sweep
+from cubezip.predict.state import new_state
+from cubezip.predict.sweep import sweep
+from cubezip.predict.twins import Twins
 from cubezip.weights.columns import STRETCH
 from cubezip.weights.pack import Numbers
 
 Guesses = np.ndarray | None
-
-CHAIN = 3  # copies of copies that still take their source's error; a fill border would gain nothing for its time
-
-
-def find_twins(grid: Grid, repeats: np.ndarray, distances: np.ndarray, live: np.ndarray) -> Twins:
-    """The repeats whose source is in a remembered row, and at most CHAIN such steps from a live cell."""
-    cells = repeats.astype(np.int64)
-    sources = cells - distances
-    near, known = cells // grid.pitch - sources // grid.pitch < RING, live.astype(bool)
-    for _ in range(CHAIN):
-        known[cells] = near & known[sources]
-    rows, columns = np.divmod(np.stack([cells, sources], 1)[known[cells]], grid.pitch)
-    pairs = rows % RING * (grid.pitch + 2 * GUARD) + columns
-    starts = np.searchsorted(rows[:, 0], np.arange(grid.rows + 1))
-    return Twins(starts, np.ascontiguousarray(pairs, np.uint64), known.view(np.uint8))
 
 
 class Predictor:
@@ -36,13 +25,13 @@ class Predictor:
 
     def stretches(self, codes: Codes, numbers: Numbers) -> Iterator[tuple[Stretch, np.ndarray]]:
         """The stretches of a segment, each with its bands. Bands with nothing to code are in none."""
-        bands = np.flatnonzero(codes.tops)
-        starts, first = numbers.mantissas[bands, STRETCH].tolist(), 0
-        for end in range(1, len(bands) + 1):
-            if end == len(bands) or starts[end] or end - first == MAX_STRETCH:
-                stretch, self._planes = extend(self._planes, end - first, self._depth)
-                yield stretch, bands[first:end]
-                first = end
+        bands = codes.tops.nonzero()[0]
+        starts = numbers.mantissas[bands[1:], STRETCH].nonzero()[0] + 1
+        for first, end in pairwise([0, *starts.tolist(), len(bands)] if len(bands) else []):
+            if end - first > MAX_STRETCH:
+                raise DamageError("a tile's predictor has too long a stretch of bands")
+            stretch, self._planes = extend(self._planes, end - first, self._depth)
+            yield stretch, bands[first:end]
 
     def sweep(
         self,

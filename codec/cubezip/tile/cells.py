@@ -6,17 +6,20 @@ import xxhash
 from cubezip.grid import Grid
 from cubezip.lanes import WIDTH
 from cubezip.scratch import aligned
-from cubezip.tile.shear import new_strip, turn
+from cubezip.tile.shear import new_shear, turn
 from cubezip.tile.transpose import copy
 
-SEGMENT_SAMPLES = 1 << 19  # enough that a segment's fixed bytes and calls do not count
 BAND_STEP = 16
 MAX_SEGMENT_BANDS = 4096  # each band takes kilobytes of parameters and padding, however few its pixels
+MAX_SEGMENT_SAMPLES = 1 << 22  # before the bands are rounded up to a step
+SEGMENT_SAMPLES = (
+    1 << 19
+)  # the encoder's: few enough for the caches, and enough that fixed bytes and calls do not count
 
 
-def segment_bands(lines: int, samples: int) -> int:
-    """The most bands that a segment of such a tile may hold."""
-    return min(BAND_STEP * -(-SEGMENT_SAMPLES // (BAND_STEP * lines * samples)), MAX_SEGMENT_BANDS)
+def segment_bands(lines: int, samples: int, wanted: int | None = None) -> int:
+    """The bands of a segment of such a tile that holds the wanted samples."""
+    return min(BAND_STEP * -(-(wanted or SEGMENT_SAMPLES) // (BAND_STEP * lines * samples)), MAX_SEGMENT_BANDS)
 
 
 def checksum(pixels: np.ndarray) -> int:
@@ -34,51 +37,56 @@ def _padded(length: int) -> int:
 
 
 class Cells:
-    """Buffers for up to `bands` bands. A complex band is two planes of cells; any other is one."""
+    """Room for up to `bands` bands, as pixels or as cells but not both at once.
+
+    A complex band is two planes of cells; any other is one.
+    """
 
     def __init__(self, bands: int, lines: int, samples: int, dtype: np.dtype) -> None:
         native = dtype.newbyteorder("=")
         self.dtype = np.dtype(np.uint8) if dtype.kind == "b" else np.empty(0, native).real.dtype
         self.planes_per_band = dtype.itemsize // self.dtype.itemsize
-        self._word = np.dtype(f"u{self.dtype.itemsize}")
+        word = np.dtype(f"u{self.dtype.itemsize}")
         # A narrow tile lies on its side, so that its rows are not mostly padding.
-        self._turned = 3 * samples * _padded(lines) < 2 * lines * _padded(samples)
-        rows, self._width = (samples, lines) if self._turned else (lines, samples)
+        turned = 3 * samples * _padded(lines) < 2 * lines * _padded(samples)
+        rows, self._width = (samples, lines) if turned else (lines, samples)
         self.grid = Grid(rows, _padded(self._width))
-        self.inside = np.tile(np.arange(self.grid.pitch) < self._width, rows).view(np.uint8)
-        self.pixels = aligned((bands, lines, samples), native)
-        self._cells = aligned((bands * self.planes_per_band, len(self.inside)), self._word)
-        self._strip = new_strip(self.grid, self._word)
-        self._direct = self.planes_per_band == 1 and not self._turned and self._width == self.grid.pitch
+        self.inside = np.frombuffer(bytearray(b"\1" * self._width).ljust(self.grid.pitch, b"\0") * rows, np.uint8)
+        self._words = aligned(bands * self.planes_per_band * len(self.inside), word, zeroed=False)
+        self._planes, self._shear = (
+            self._words.view(self.dtype).reshape(-1, len(self.inside)),
+            new_shear(self.grid, word),
+        )
+        unsheared = self._words[: bands * self.planes_per_band * lines * samples]
+        self._crossed: tuple[np.ndarray, np.ndarray] | None = None  # where pixels are not in the order of the planes
+        if self.planes_per_band == 1 and not turned:
+            self.pixels = unsheared.view(native).reshape(bands, lines, samples)
+        else:
+            self.pixels = aligned((bands, lines, samples), native, zeroed=False)
+            pixels = self.pixels[..., None].view(word).transpose((0, 3, 2, 1) if turned else (0, 3, 1, 2))
+            self._crossed = pixels, unsheared.reshape(pixels.shape)
 
     def planes(self, bands: int) -> np.ndarray:
-        return self._cells[: bands * self.planes_per_band].view(self.dtype)
+        return self._planes[: bands * self.planes_per_band]
 
-    def _views(self, bands: int) -> tuple[np.ndarray, np.ndarray]:
-        """The pixels and the cells, both as [band, plane, row, column]."""
-        pixels = self.pixels[:bands, :, :, None].view(self._word)
-        cells = self.planes(bands).view(self._word).reshape(bands, self.planes_per_band, *self.grid)
-        return pixels.transpose((0, 3, 2, 1) if self._turned else (0, 3, 1, 2)), cells
+    def take(self, samples: np.ndarray) -> np.ndarray:
+        """Copy the bands to `pixels`, and return those."""
+        pixels = self.pixels[: len(samples)]
+        copy(samples, pixels)
+        return pixels
 
-    def gather(self, samples: np.ndarray) -> np.ndarray:
-        """Copy the bands to `pixels`, and return them as planes of cells. Padding repeats a row's last sample."""
-        bands = len(samples)
-        copy(samples, self.pixels[:bands])
-        source = target = self.planes(bands).view(self._word)
-        if self._direct:
-            source = self.pixels[:bands].view(self._word).reshape(target.shape)
-        else:
-            pixels, cells = self._views(bands)
-            cells[..., : self._width], cells[..., self._width :] = pixels, pixels[..., -1:]
-        turn(self.grid, source, target, 1, self._strip)
+    def to_planes(self, bands: int) -> np.ndarray:
+        if self._crossed:
+            self._crossed[1][:bands] = self._crossed[0][:bands]
+        turn(self.grid, self._shear, self._words, bands * self.planes_per_band, self._width, 1)
         return self.planes(bands)
 
-    def scatter(self, bands: int) -> np.ndarray:
-        """The pixels of the bands that are in `planes`."""
-        source = self.planes(bands).view(self._word)
-        target = self.pixels[:bands].view(self._word).reshape(source.shape) if self._direct else source
-        turn(self.grid, source, target, -1, self._strip)
-        if not self._direct:
-            pixels, cells = self._views(bands)
-            pixels[...] = cells[..., : self._width]
+    def to_pixels(self, bands: int) -> np.ndarray:
+        turn(self.grid, self._shear, self._words, bands * self.planes_per_band, self._width, -1)
+        if self._crossed:
+            self._crossed[0][:bands] = self._crossed[1][:bands]
         return self.pixels[:bands]
+
+    def gather(self, samples: np.ndarray) -> np.ndarray:
+        """The bands as planes of cells."""
+        return self.to_planes(len(self.take(samples)))

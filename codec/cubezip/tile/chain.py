@@ -8,11 +8,11 @@ from cubezip.entropy.scale import new_sizes
 from cubezip.errors import DamageError
 from cubezip.network.stages import Stages
 from cubezip.predict.history import MAX_GROUPS, MAX_SINGLES, Depth
-from cubezip.predict.predictor import Predictor, find_twins
+from cubezip.predict.predictor import Predictor
+from cubezip.predict.twins import find_twins
 from cubezip.prepare.repeats import Repeats
 from cubezip.scratch import aligned
 from cubezip.tile.cells import Cells
-from cubezip.weights.columns import GROUPS
 from cubezip.weights.pack import Packer
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ class Chain:
         self.grid, self.repeats = cells.grid, repeats
         twins = find_twins(self.grid, repeats.cells, repeats.distances, repeats.live)
         self.predictor = Predictor(self.grid, depth, bands * cells.planes_per_band, twins)
-        self.sizes, self.packer = new_sizes(self.grid), Packer(GROUPS)
-        self.codes = aligned(cells.planes(len(cells.pixels)).shape, np.int32)
+        self.sizes, self.packer = new_sizes(self.grid), Packer(depth.taps)
+        self.codes = aligned(cells.planes(len(cells.pixels)).shape, np.int32, zeroed=False)
 
     def network(self, stages: int) -> "Model":
         """Level `max`'s models, which take over this chain's predictor. No other level loads them."""
         from cubezip.network.model import Model
 
         if stages & ~sum(Stages):
-            raise DamageError("a tile uses a stage that this version does not know")
+            raise DamageError(f"a tile has the unknown stage bits {stages & ~sum(Stages)}")
         return Model(self.predictor, self.sizes, self.repeats, Stages(stages))

@@ -48,7 +48,7 @@ class ChainDecoder:
         chain = self._chain
         for stretch, bands in chain.predictor.stretches(codes, numbers):
             for some in bands[:, None] if trace else [bands]:  # a trace counts each band's bytes
-                unread = decoder.unread
+                unread = decoder.unread if trace else 0
                 walk(chain.grid, chain.sizes, codes, numbers, some, self._contexts, decoder.source)
                 if trace:
                     trace.residual_bytes[some] = unread - decoder.unread

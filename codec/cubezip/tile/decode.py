@@ -6,7 +6,7 @@ import numpy as np
 
 from cubezip.errors import DamageError
 from cubezip.segment import Segment
-from cubezip.tile.cells import Cells, checksum, segment_bands
+from cubezip.tile.cells import MAX_SEGMENT_SAMPLES, Cells, checksum, segment_bands
 from cubezip.tile.chain_decoder import ChainDecoder
 from cubezip.tile.payload import Buffer, Mode, split_parts
 from cubezip.tile.trace import Observer, Trace
@@ -25,7 +25,8 @@ def decode_tile(segments: Sequence[Segment], out: np.ndarray, observe: Observer 
     Raises `DamageError` unless the samples match each segment's checksum.
     """
     bands, lines, width = out.shape
-    step = min(segment_bands(lines, width), bands)
+    most = max((segment.bands for segment in segments), default=0)
+    step = min(most, segment_bands(lines, width, MAX_SEGMENT_SAMPLES), bands)
     first, cells, decoder = 0, None, None
     for segment in segments:
         if not (0 < segment.bands <= min(step, bands - first) and len(segment.payload)):
@@ -41,9 +42,9 @@ def decode_tile(segments: Sequence[Segment], out: np.ndarray, observe: Observer 
             decoder = decoder or ChainDecoder(cells, mode, opening[0], bands)
             trace = Trace(cells.planes(segment.bands)) if observe else None
             decoder.decode(side, packed, stream, cells.planes(segment.bands), trace)
-            pixels = cells.scatter(segment.bands)
+            pixels = cells.to_pixels(segment.bands)
         else:
-            raise DamageError(f"a segment is coded in mode {mode}, which this version does not know")
+            raise DamageError(f"a segment has the unknown mode {mode}")
         if checksum(pixels) != segment.checksum:
             raise DamageError("a tile's samples do not match their checksum")
         copy(pixels, part)

@@ -5,19 +5,19 @@ from functools import partial
 
 import numpy as np
 
+from cubezip.fit.survey import Effort
 from cubezip.predict.history import Depth
-from cubezip.predict.planner import Effort
+from cubezip.predict.state import FARTHEST, WITH_COLUMN
 from cubezip.prepare import repeats
 from cubezip.segment import EncodedTile, Level, Segment, Settings
 from cubezip.tile.cells import Cells, as_stored, checksum, segment_bands
-from cubezip.tile.chain_encoder import ChainEncoder
+from cubezip.tile.chain_encoder import ChainEncoder, NetworkEncoder
 from cubezip.tile.payload import Mode, join_parts
 
-DEFAULT = Effort(Depth(12, 3), stretch=16, tap_price=8.0, most_taps=48, pixels=2048, grnn=True)
 EFFORTS: dict[Level, Effort] = {
-    "fast": Effort(Depth(4, 1), stretch=8, tap_price=40.0, most_taps=8, pixels=1024, grnn=False),
-    "default": DEFAULT,
-    "max": Effort(Depth(13, 3), stretch=16, tap_price=8.0, most_taps=48, pixels=1 << 14, grnn=True),
+    "fast": Effort(Depth(2, 1), most_taps=5, reach=WITH_COLUMN, grnn=False, toll=0.006, pixels=512, probe=8),
+    "default": Effort(Depth(8, 3), most_taps=48, reach=FARTHEST, grnn=True, toll=0.002, pixels=2048, probe=4),
+    "max": Effort(Depth(13, 3), most_taps=48, reach=FARTHEST, grnn=True, toll=0.0, pixels=1 << 14, probe=1),
 }
 SHALLOW_COMB = 1.06  # the size with a histogram's gaps over the size without them
 
@@ -33,13 +33,14 @@ def _encode_parts(
     parts: list[np.ndarray], cells: Cells, found: repeats.Repeats, effort: Effort, settings: Settings
 ) -> EncodedTile:
     segments, predictors, encoder = [], set[str](), None
+    kind = NetworkEncoder if settings.level == "max" else ChainEncoder
     for part in parts:
-        encoder = encoder or ChainEncoder(cells, found, sum(map(len, parts)), effort, settings)
-        payload, used = encoder.encode(cells.gather(part))
-        pixels = cells.pixels[: len(part)]
-        if payload is None or len(payload) > pixels.nbytes:
-            payload, used, encoder = join_parts(Mode.STORED, [as_stored(pixels)]), set(), None
-        segments.append(Segment(len(part), payload, checksum(pixels)))
+        encoder = encoder or kind(cells, found, sum(map(len, parts)), effort, settings)
+        digest = checksum(cells.take(part))
+        payload, used = encoder.encode(cells.to_planes(len(part)))
+        if payload is None or len(payload) > part.nbytes:
+            payload, used, encoder = join_parts(Mode.STORED, [as_stored(cells.take(part))]), set(), None
+        segments.append(Segment(len(part), payload, digest))
         predictors |= used
     return EncodedTile(segments, frozenset(predictors))
 

@@ -1,48 +1,58 @@
 """Pixels to the sheared cells of `cubezip.grid`, and back."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cubezip.grid import Grid
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, lane_numbers, load, prefetch, store, where
+from cubezip.jit import kernel
+from cubezip.lanes import WIDTH, item, lane_numbers, load, prefetch, store, where
 from cubezip.scratch import aligned
 
-FINE = 4  # lanes are turned by 0 to 3 rows first, then by multiples of 4, which takes a quarter of the blends
+FINE = 4  # lanes are turned by 0 to 3 rows first, then by multiples of 4, which takes a third of the blends
 
 
-def new_strip(grid: Grid, word: np.dtype) -> np.ndarray:
-    return aligned((grid.rows + 2 * WIDTH + FINE) * WIDTH, word)
+class Shear(NamedTuple):
+    wrapped: np.ndarray  # i - WIDTH - pitch modulo the rows, so that no loop divides
+    starts: np.ndarray  # of those rows
+    plane: np.ndarray  # between the two steps
 
 
-@inline
-def _by_lane(number: Vector, first: Vector, second: Vector, third: Vector, fourth: Vector) -> Vector:
-    return where(number < 2, where(number == 0, first, second), where(number == 2, third, fourth))
+def new_shear(grid: Grid, word: np.dtype) -> Shear:
+    wrapped = np.arange(-WIDTH - grid.pitch, grid.rows + grid.pitch + WIDTH) % grid.rows
+    return Shear(wrapped, wrapped * grid.pitch, aligned(grid.rows * grid.pitch, word, zeroed=False))
 
 
 @kernel
-def turn(grid: Grid, source: np.ndarray, target: np.ndarray, direction: int, strip: np.ndarray) -> None:
-    """In every band, move column x down by `direction * x` rows, cyclically. The arrays may be the same."""
-    rows, pitch = grid
-    lane = lane_numbers()
-    fine = lane & FINE - 1
-    for band in range(len(source)):
-        for x in range(0, pitch, WIDTH):
-            origin = band * rows * pitch + x
-            # Row i of the strip is target row i - WIDTH, with each lane turned by its number modulo FINE.
-            row = (-direction * x - WIDTH - (FINE - 1) * (direction > 0)) % rows
-            a = b = c = load(source, origin)
-            for i in range(1 - FINE, rows + 2 * WIDTH):
-                d = load(source, origin + row * pitch)
-                prefetch(source, origin + (rows + row) * pitch)
-                row = row + 1 if row + 1 < rows else 0
-                if direction > 0:
-                    store(strip, (i + FINE) * WIDTH, _by_lane(fine, d, c, b, a))
-                else:
-                    store(strip, (i + FINE) * WIDTH, _by_lane(fine, a, b, c, d))
-                a, b, c = b, c, d
-            for row in range(rows):
-                at, back = (FINE + WIDTH + row) * WIDTH, direction * FINE * WIDTH
-                turned = load(strip, at)
-                for step in range(1, WIDTH // FINE):
-                    turned = where(lane >> 2 == step, load(strip, at - step * back), turned)
-                store(target, origin + row * pitch, turned)
+def turn(grid: Grid, shear: Shear, words: np.ndarray, bands: int, width: int, direction: int) -> None:
+    """Move column x of each band down by `direction * x` rows, cyclically and in place.
+
+    Direction 1 takes rows of `width` pixels to padded rows of cells, and -1 takes them back. Padding repeats a row's
+    last pixel.
+    """
+    (rows, pitch), (wrapped, starts, plane), lane = grid, shear, lane_numbers()
+    given, taken = (width, pitch) if direction > 0 else (pitch, width)
+    for k in range(bands):
+        first = rows * (bands - 1 - k if direction > 0 else k)  # so that no band lands on one that is still to come
+        for row in range(rows):
+            at = WIDTH + pitch + row
+            a, b = (first + row) * given, (first + item(wrapped, at - direction)) * given
+            c, d = (
+                (first + item(wrapped, at - 2 * direction)) * given,
+                (first + item(wrapped, at - 3 * direction)) * given,
+            )
+            for x in range(0, pitch, WIDTH):
+                near = where(lane & 1 == 0, load(words, a + x), load(words, b + x))
+                far = where(lane & 1 == 0, load(words, c + x), load(words, d + x))
+                store(plane, row * pitch + x, where(lane & 2 == 0, near, far))
+            if given < pitch:
+                last = row * pitch + pitch - WIDTH
+                store(plane, last, where(lane < given + WIDTH - pitch, load(plane, last), item(words, a + given - 1)))
+        for row in range(rows):
+            for x in range(0, pitch, WIDTH):
+                prefetch(words, (first - direction * rows + row) * given + x)
+                at = WIDTH + pitch + row - direction * x
+                turned = load(plane, item(starts, at) + x)
+                for step in range(FINE, WIDTH, FINE):
+                    turned = where(lane < step, turned, load(plane, item(starts, at - direction * step) + x))
+                store(words, (first + row) * taken + x, turned)

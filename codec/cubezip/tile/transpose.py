@@ -4,8 +4,10 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from cubezip.jit import inline, kernel
-from cubezip.lanes import NARROW, Vector, interleave, load_narrow, prefetch, store, swap_bytes
+from cubezip.lanes import NARROW, WIDTH, Vector, interleave, load, load_narrow, prefetch, store, swap_bytes
 
+LINES_AHEAD = 12
+WORDS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 Steps = tuple[int, int]  # from one line's matrix to the next, and from one of its rows to the next
 
 
@@ -43,26 +45,56 @@ def _transpose(
                         prefetch(target, to + writes[0] + k * writes[1])
 
 
-def _words(array: np.ndarray, rows: int, writeable: bool) -> tuple[np.ndarray, Steps]:
-    """All the memory that the array spans, and its steps when axis `rows` gives the rows of a line's matrix."""
-    steps = [stride // array.itemsize for stride in array.strides]
+@kernel
+def _copy_rows(
+    source: np.ndarray, reads: Steps, target: np.ndarray, writes: Steps, shape: tuple[int, int, int], swapped: bool
+) -> None:
+    """A tile's rows are too short for the hardware to fetch ahead. The last block of a row overlaps the one before."""
+    bands, lines, samples = shape
+    for band in range(bands):
+        for line in range(lines):
+            at, to = band * reads[0] + line * reads[1], band * writes[0] + line * writes[1]
+            for left in range(0, samples + WIDTH, WIDTH):
+                prefetch(source, at + LINES_AHEAD * reads[1] + min(left, samples - 1))
+                prefetch(target, to + LINES_AHEAD * writes[1] + min(left, samples - 1))
+                if left < samples:
+                    block = load(source, at + min(left, samples - WIDTH))
+                    store(target, to + min(left, samples - WIDTH), swap_bytes(block) if swapped else block)
+
+
+def _words(array: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """All the memory that the array spans, and its steps."""
+    word, steps = WORDS[array.itemsize], [stride // array.itemsize for stride in array.strides]
+    if array.flags.c_contiguous:
+        return array.ravel().view(word), steps
     span = 1 + sum((length - 1) * step for length, step in zip(array.shape, steps, strict=True))
-    words = as_strided(array.view(f"u{array.itemsize}"), (span,), (array.itemsize,), writeable=writeable)
-    return words, (steps[1], steps[rows])
+    return as_strided(array.view(word), (span,), (array.itemsize,)), steps
 
 
 def _suits(array: np.ndarray) -> bool:
-    whole_steps = all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
-    return whole_steps and array.flags.aligned and array.dtype.kind != "c" and array.itemsize <= 8
+    """An aligned array of these types steps by whole samples."""
+    return (
+        array.flags.aligned
+        and min(array.strides) >= 0
+        and array.dtype.kind != "c"
+        and array.dtype.alignment == array.itemsize
+    )
 
 
 def copy(source: np.ndarray, target: np.ndarray) -> None:
     """`target[...] = source`, for [band, line, sample] arrays of one type in either byte order."""
-    for rows, columns in (2, 0), (0, 2):
-        crossed = source.strides[columns] == target.strides[rows] == source.itemsize
-        if crossed and min(source.shape[::2]) >= NARROW and _suits(source) and _suits(target):
-            shape = source.shape[1], source.shape[rows], source.shape[columns]
-            swapped = source.dtype != target.dtype
-            _transpose(*_words(source, rows, False), *_words(target, columns, True), shape, swapped)
-            return
+    swapped = source.dtype != target.dtype
+    if (swapped or not (source.flags.c_contiguous and target.flags.c_contiguous)) and _suits(source) and _suits(target):
+        (given, reads), (taken, writes), (bands, lines, samples) = _words(source), _words(target), source.shape
+        given.flags.writeable = False  # as a caller's may be: one signature serves all
+        if reads[2] == writes[2] == 1 and samples >= WIDTH:
+            return _copy_rows(given, (reads[0], reads[1]), taken, (writes[0], writes[1]), source.shape, swapped)
+        if reads[0] == writes[2] == 1 and min(bands, samples) >= NARROW:
+            return _transpose(
+                given, (reads[1], reads[2]), taken, (writes[1], writes[0]), (lines, samples, bands), swapped
+            )
+        if reads[2] == writes[0] == 1 and min(bands, samples) >= NARROW:
+            return _transpose(
+                given, (reads[1], reads[0]), taken, (writes[1], writes[2]), (lines, bands, samples), swapped
+            )
     target[...] = source

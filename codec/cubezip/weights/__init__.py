@@ -1,1 +1,1 @@
-"""The weights of linear models: how an encoder fits and rounds them, and how a stream carries them."""
+"""The weights of the linear models, as a stream carries them."""

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cubezip.fit.choose import MAX_VARIABLES, new_scratch
+from cubezip.fit.gram import new_chunk
 from cubezip.grid import Grid
-from cubezip.weights.choose import MAX_VARIABLES, new_scratch
-from cubezip.weights.gram import new_chunk
 
 STRIP = 2  # rows
 LEAD = 2  # rows before a strip that only supply neighbours

@@ -20,7 +20,7 @@ def new_chunk(variables: int, dtype: DTypeLike) -> np.ndarray:
 def accumulate(chunk: np.ndarray, variables: int, observations: int, gram: np.ndarray) -> None:
     """Add the products of the chunk's first rows to the lower triangle of `gram`."""
     for i in range(0, variables, BLOCK):
-        for j in range(0, i + BLOCK, 2):
+        for j in range(0, min(i + BLOCK, variables), 2):
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat_narrow(chunk.dtype.type(0))
             for at in range(0, observations, NARROW):
                 a, b = load_narrow(chunk, j * STRIDE + at), load_narrow(chunk, (j + 1) * STRIDE + at)

@@ -1,65 +1,41 @@
 """The encoder's choices for one tile's predictor: where stretches end, and the weights of each stretch."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from cubezip.grid import Codes, new_rings
-from cubezip.predict.fit import VARIABLES, Survey, fit_stretch, observe_planes, weigh
-from cubezip.predict.grnn import BINS
-from cubezip.predict.history import MAX_STRETCH, Depth, Stretch
+from cubezip.fit.choose import DOUBLE, MAX_VARIABLES, SINGLE
+from cubezip.fit.gram import new_chunk
+from cubezip.fit.planes import observe_planes, weigh
+from cubezip.fit.sample import Fitter
+from cubezip.fit.stretch import fit_stretch
+from cubezip.fit.survey import Effort, new_survey
+from cubezip.grid import Codes
+from cubezip.predict.history import MAX_STRETCH, Stretch
 from cubezip.predict.predictor import Predictor
-from cubezip.scratch import aligned
-from cubezip.weights.choose import DOUBLE, MAX_VARIABLES, SINGLE
-from cubezip.weights.columns import LOCAL_WEIGHTS, STRETCH
-from cubezip.weights.gram import new_chunk
+from cubezip.weights.columns import STRETCH
 from cubezip.weights.pack import Numbers
-from cubezip.weights.sample import Fitter
 
 HEADROOM = 20  # times the sums' rounding error that a band's residual energy must keep
 RAMP = 3  # a stretch is at most this many times the bands before it, which give its weights and its shared filter
 SHARED_CELLS = 0.6  # a stretch is fitted on the cells that all its bands code: at least this share of any band's
 
 
-class Effort(NamedTuple):
-    depth: Depth
-    stretch: int  # bands that share a Gram matrix
-    tap_price: float  # bits that a tap must save; above its cost in the stream, this buys speed
-    most_taps: int
-    pixels: int  # sampled for the fits
-    grnn: bool
-
-
 class Planner:
     def __init__(self, predictor: Predictor, effort: Effort, fitter: Fitter, noise: np.ndarray) -> None:
-        self._grid, self._state, self._fitter, self._stretch = predictor.grid, predictor.state, fitter, effort.stretch
-        self._bands = 0
-        self._chunk = fitter.chunk
-        self._survey = Survey(
-            effort.tap_price,
-            effort.most_taps,
-            effort.grnn,
-            noise,
-            predictor.twins.known,
-            aligned(len(fitter.rows) * self._grid.pitch, np.float32),
-            new_rings(self._grid, len(fitter.rows) + 2),
-            np.zeros(LOCAL_WEIGHTS, np.float32),
-            np.zeros(LOCAL_WEIGHTS, np.float32),
-            np.zeros((VARIABLES, VARIABLES)),
-            np.zeros((BINS, 2)),
-        )
+        self._grid, self._state, self._fitter, self._chunk = predictor.grid, predictor.state, fitter, fitter.chunk
+        self._survey, self._bands = new_survey(self._grid, effort, fitter, noise, predictor.twins.known), 0
+        self._state.planes[fitter.rows] = 0  # the fit looks past the ends of its rows, with weights of zero
 
     def cut_stretches(self, codes: Codes, numbers: Numbers) -> None:
         counts = [np.count_nonzero(mask) for mask in codes.masks]
         length, most, last, shared = 0, 0, 0, codes.masks[0]
         for band in np.flatnonzero(codes.tops).tolist():
             mask = codes.mask_of[band]
-            ends = length == min(self._stretch, max(RAMP * (self._bands - length), 1))
+            ends = length == min(MAX_STRETCH, max(RAMP * (self._bands - length), 1))
             self._bands += 1
             if length and mask != last and not ends:
                 shared, most = shared & codes.masks[mask], max(most, counts[mask])
                 ends = bool(np.count_nonzero(shared) < SHARED_CELLS * most)
-            if ends and length < MAX_STRETCH:
+            if ends:
                 numbers.mantissas[band, STRETCH] = 1
             if ends or not length:
                 length, most, shared = 0, counts[mask], codes.masks[mask]

@@ -9,20 +9,19 @@ import math
 
 import numpy as np
 
+from cubezip.fit.gram import STRIDE
+from cubezip.fit.sample import Fitter
 from cubezip.grid import GUARD, Grid
-from cubezip.jit import inline, kernel
+from cubezip.jit import inline, subroutine
 from cubezip.lanes import WIDTH, load, maximum, minimum, splat, store, total
 from cubezip.predict.grnn import BINS, answer, train
-from cubezip.predict.sweep import KNOT, PER_CODE, START, STEP, F, State
+from cubezip.predict.state import KNOT, PER_CODE, START, STEP, F, State
 from cubezip.weights.columns import CURVE, KNOTS
-from cubezip.weights.gram import STRIDE
 from cubezip.weights.pack import MAX_EXPONENT, MIN_EXPONENT, Numbers
-from cubezip.weights.sample import Fitter
 
 DEVIATIONS = 4.0  # that the bins cover on either side of the mean
 SPREAD = 4.0  # bins
 TAIL = 0.02  # share of the pixels beyond the first knot, and beyond the last
-PRICE = 110.0  # bits that a curve takes in the stream
 SPAN_BITS = 5
 
 
@@ -47,7 +46,7 @@ def _quantile(bins: np.ndarray, wanted: float) -> int:
     return BINS - 1
 
 
-@kernel
+@subroutine
 def propose(
     grid: Grid, state: State, k: int, inputs: int, targets: int, fitter: Fitter, weight: np.ndarray, bins: np.ndarray
 ) -> None:
@@ -99,13 +98,13 @@ def _put(numbers: Numbers, band: int, column: int, wanted: float, step: float) -
     numbers.mantissas[band, column], numbers.exponents[band, column] = np.int32(mantissa), exponent
 
 
-@kernel
+@subroutine
 def keep(weights: np.ndarray, k: int, gain: float, step: float, numbers: Numbers, band: int) -> None:
     """Send the proposed curve, times `gain` and rounded to `step`."""
     span = (KNOTS - 1) / weights[k, PER_CODE]
     unit = span * 1.001 / 2 ** (SPAN_BITS - 1)
-    _put(numbers, band, CURVE, weights[k, START], unit)
-    _put(numbers, band, CURVE + 1, span, unit)
+    _put(numbers, band, CURVE, span, unit)
+    _put(numbers, band, CURVE + 1, weights[k, START], unit)
     for knot in range(KNOTS - 1):
         _put(numbers, band, CURVE + 2 + knot, gain * weights[k, KNOT + knot], step)
     _put(numbers, band, CURVE + 1 + KNOTS, gain * (weights[k, STEP - 1] + weights[k, STEP + KNOTS - 2]), step)

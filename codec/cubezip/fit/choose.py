@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.weights.gram import product
+from cubezip.fit.gram import product
+from cubezip.jit import inline, kernel, subroutine
 from cubezip.weights.pack import MAX_EXPONENT, MAX_LENGTH, MIN_EXPONENT
 
 MAX_VARIABLES = 64
@@ -30,6 +30,7 @@ class Terms(NamedTuple):
     ridge: float  # share of a variable's energy that is rounding error of the sums
     forced: int  # how many leading variables are always taken
     most: int  # variables to take at most
+    toll: float  # bits a sample that each pair of further variables must save as well, for the time that it takes
 
 
 def new_scratch() -> np.ndarray:
@@ -37,10 +38,16 @@ def new_scratch() -> np.ndarray:
 
 
 @inline
+def share_for(bits: float) -> float:
+    """The share of the residual energy that is worth so many bits a sample."""
+    return 2 * math.log(2) * bits
+
+
+@inline
 def threshold(price: float, observed: float, coded: float) -> float:
     """The share of the residual energy that a variable must explain in the sample, to save `price` bits."""
     # A useless variable seems to explain 1 / observed, and does as much harm outside the sample.
-    return 2 * math.log(2) * price / coded + 2 * max(1 / observed - 1 / coded, 0.0)
+    return share_for(price / coded) + 2 * max(1 / observed - 1 / coded, 0.0)
 
 
 @inline
@@ -71,7 +78,8 @@ def choose(
                 best, gain = i, link * link / rest
                 if i < terms.forced:
                     break
-        if best < 0 or (best >= terms.forced and gain <= least_share * (energy + terms.floor)):
+        share = least_share + (share_for(terms.toll) if (taken - terms.forced) % 2 == 0 else 0.0)
+        if best < 0 or (best >= terms.forced and gain <= share * (energy + terms.floor)):
             break
         column, root = FACTOR + taken, math.sqrt(scratch[REST, best])
         for i in range(target):
@@ -104,7 +112,7 @@ def choose(
     return energy
 
 
-@kernel
+@subroutine
 def choose_changes(
     gram: np.ndarray,
     current: np.ndarray,
