@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 import cubezip
 from cubezip.container.layout import INTERLEAVES, SAMPLE_TYPES, interleaved, sample_type
-from cubezip.kernel_cache import writable_folder
+from cubezip.kernels.cache import writable_folder
 from cubezip.segment import LEVELS, Level
 
 SHAPE = (40, 48, 64)

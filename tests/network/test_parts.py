@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cubezip.entropy import coder, intervals
-from cubezip.grid import Grid
-from cubezip.lanes import WIDTH, load, store
+from cubezip.kernels.grid import Grid
+from cubezip.kernels.lanes import WIDTH, load, store
 from cubezip.network import batch, components, kin, layers, mixture, numerics, search, widths
 
 F = np.float32

@@ -9,7 +9,7 @@ import sys
 import cubezip
 from corpus import sample
 from corpus.scenes import Scene
-from cubezip.kernel_cache import KernelCache
+from cubezip.kernels.cache import KernelCache
 from cubezip.precompile import compile_kernels
 from tests.tile import cubes
 

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cubezip.grid import Grid
-from cubezip.lanes import WIDTH
+from cubezip.kernels.grid import Grid
+from cubezip.kernels.lanes import WIDTH
 from cubezip.tile.shear import new_strip, turn
 from tests.tile.cubes import noise
 

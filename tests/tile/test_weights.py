@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from cubezip.errors import DamageError
 from cubezip.fit.choose import DOUBLE, MAX_VARIABLES, Terms, choose, new_scratch
-from cubezip.weights.columns import GROUPS
 from cubezip.fit.gram import CHUNK, accumulate, new_chunk
+from cubezip.weights.columns import GROUPS
 from cubezip.weights.pack import MAX_EXPONENT, MAX_LENGTH, MIN_EXPONENT, Packer
 
 OBSERVED = 4000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cubezip.bands.statistics import usual_range
-from cubezip.jit import kernel
+from cubezip.kernels.jit import kernel
 
 BINS = 256
 JOINT_BINS = 16  # a side: three bands make 4,096 cells, which a sample can still fill

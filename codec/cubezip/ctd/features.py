@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubezip.jit import allocating_kernel
+from cubezip.kernels.jit import allocating_kernel
 
 
 @dataclass(frozen=True)

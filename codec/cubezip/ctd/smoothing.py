@@ -3,7 +3,7 @@
 import numpy as np
 
 from cubezip.ctd.neighbors import Index
-from cubezip.jit import allocating_kernel, inline
+from cubezip.kernels.jit import allocating_kernel, inline
 
 SAMPLE = 2048
 RESEMBLING = 0.01  # the share of a scene that a typical pixel is taken to resemble

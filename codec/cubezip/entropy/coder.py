@@ -12,8 +12,8 @@ from numba.core import cgutils
 from cubezip.entropy._rans import ffi, lib
 from cubezip.entropy.tables import tables
 from cubezip.errors import DamageError, UsageError
-from cubezip.jit import inline, intrinsic
-from cubezip.lanes import address_of
+from cubezip.kernels.jit import inline, intrinsic
+from cubezip.kernels.lanes import address_of
 
 TABLE_SHIFT = lib.CZ_PRECISION
 MAX_SHIFT = lib.CZ_MAX_SHIFT  # raw bits of a residual

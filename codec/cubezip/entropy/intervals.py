@@ -6,8 +6,8 @@ import numpy as np
 
 from cubezip.entropy._rans import ffi, lib
 from cubezip.entropy.coder import Decoder, address, call, encoded, variant
-from cubezip.jit import inline
-from cubezip.lanes import WIDTH, Vector, address_of, load, store
+from cubezip.kernels.jit import inline
+from cubezip.kernels.lanes import WIDTH, Vector, address_of, load, store
 
 TOTAL = 1 << lib.CZ_INTERVAL_PRECISION
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from cubezip.entropy.coder import MAX_SHIFT, TABLE_SHIFT, Source, pull
 from cubezip.entropy.tables import LEVELS, LOWEST_OCTAVE, SHAPES
-from cubezip.grid import Codes, Grid, fill, new_rings, ring_row
-from cubezip.jit import inline, kernel
-from cubezip.lanes import (
+from cubezip.kernels.grid import Codes, Grid, fill, new_rings, ring_row
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import (
     WIDTH,
     Vector,
     cast,
@@ -27,7 +27,7 @@ from cubezip.lanes import (
     view,
     where,
 )
-from cubezip.scratch import aligned
+from cubezip.kernels.scratch import aligned
 from cubezip.weights.columns import MEAN, SCALE, SCALE_WEIGHTS, SHAPE
 from cubezip.weights.pack import Numbers, value
 

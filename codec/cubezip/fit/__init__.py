@@ -1,1 +1,1 @@
-"""The encoder's choices: it fits the weights of the predictor and of the size model. No decoder loads this."""
+"""The encoder's choices: it fits the weights of the predictor and of the size model."""

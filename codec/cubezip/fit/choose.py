@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cubezip.fit.gram import product
-from cubezip.jit import inline, kernel, subroutine
+from cubezip.kernels.jit import inline, kernel, subroutine
 from cubezip.weights.pack import MAX_EXPONENT, MAX_LENGTH, MIN_EXPONENT
 
 MAX_VARIABLES = 64

@@ -11,9 +11,9 @@ import numpy as np
 
 from cubezip.fit.gram import STRIDE
 from cubezip.fit.sample import Fitter
-from cubezip.grid import GUARD, Grid
-from cubezip.jit import inline, subroutine
-from cubezip.lanes import WIDTH, load, maximum, minimum, splat, store, total
+from cubezip.kernels.grid import GUARD, Grid
+from cubezip.kernels.jit import inline, subroutine
+from cubezip.kernels.lanes import WIDTH, load, maximum, minimum, splat, store, total
 from cubezip.predict.grnn import BINS, answer, train
 from cubezip.predict.state import KNOT, PER_CODE, START, STEP, F, State
 from cubezip.weights.columns import CURVE, KNOTS

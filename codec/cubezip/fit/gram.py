@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import NARROW, WIDTH, load_narrow, splat_narrow, total
-from cubezip.scratch import aligned
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import NARROW, WIDTH, load_narrow, splat_narrow, total
+from cubezip.kernels.scratch import aligned
 
 CHUNK = 512  # observations summed in the chunk's own precision before they join the double-precision total
 STRIDE = CHUNK + WIDTH  # keeps the variables in different cache sets

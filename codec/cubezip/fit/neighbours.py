@@ -8,9 +8,9 @@ from cubezip.fit.choose import Terms, share_for, threshold
 from cubezip.fit.gram import STRIDE, accumulate, advance, clear
 from cubezip.fit.sample import Fitter
 from cubezip.fit.survey import Survey
-from cubezip.grid import GUARD, Grid, fill, ring_row
-from cubezip.jit import subroutine
-from cubezip.lanes import WIDTH, load, magnitude, maximum, store
+from cubezip.kernels.grid import GUARD, Grid, fill, ring_row
+from cubezip.kernels.jit import subroutine
+from cubezip.kernels.lanes import WIDTH, load, magnitude, maximum, store
 from cubezip.predict.formula import column_rate_after, curve, neighbours, remember, spatial, spectral
 from cubezip.predict.state import BAND_REACH, FARTHEST, OWN, PER_CODE, TRAIL, WITH_COLUMN, F, State, origin_of, trail_of
 from cubezip.weights.columns import LOCAL_WEIGHTS, REACHES

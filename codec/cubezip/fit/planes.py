@@ -6,9 +6,9 @@ from cubezip.entropy.scale import UNIT
 from cubezip.fit.gram import STRIDE, accumulate, advance, clear
 from cubezip.fit.sample import Fitter
 from cubezip.fit.survey import Survey
-from cubezip.grid import GUARD, Codes, Grid, ring_row
-from cubezip.jit import kernel
-from cubezip.lanes import NARROW, WIDTH, cast, item, load, load_narrow, splat, store, total, where
+from cubezip.kernels.grid import GUARD, Codes, Grid, ring_row
+from cubezip.kernels.jit import kernel
+from cubezip.kernels.lanes import NARROW, WIDTH, cast, item, load, load_narrow, splat, store, total, where
 from cubezip.predict.history import ONES, Stretch
 from cubezip.predict.state import F, State, origin_of
 

@@ -8,7 +8,7 @@ from cubezip.fit.planes import observe_planes, weigh
 from cubezip.fit.sample import Fitter
 from cubezip.fit.stretch import fit_stretch
 from cubezip.fit.survey import Effort, new_survey
-from cubezip.grid import Codes
+from cubezip.kernels.grid import Codes
 from cubezip.predict.history import MAX_STRETCH, Stretch
 from cubezip.predict.predictor import Predictor
 from cubezip.weights.columns import STRETCH

@@ -6,7 +6,7 @@ import numpy as np
 
 from cubezip.fit.choose import MAX_VARIABLES, new_scratch
 from cubezip.fit.gram import new_chunk
-from cubezip.grid import Grid
+from cubezip.kernels.grid import Grid
 
 STRIP = 2  # rows
 LEAD = 2  # rows before a strip that only supply neighbours

@@ -29,9 +29,9 @@ from cubezip.entropy.tables import SHAPES
 from cubezip.fit.choose import SINGLE, Terms, choose_changes
 from cubezip.fit.gram import STRIDE, accumulate, advance, clear
 from cubezip.fit.sample import Fitter
-from cubezip.grid import Codes, Grid, fill, ring_row
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, cast, load, magnitude, maximum, minimum, splat, store, total, where
+from cubezip.kernels.grid import Codes, Grid, fill, ring_row
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, cast, load, magnitude, maximum, minimum, splat, store, total, where
 from cubezip.weights.columns import MEAN, SCALE, SCALE_WEIGHTS, SHAPE
 from cubezip.weights.pack import Numbers
 

@@ -9,8 +9,8 @@ from cubezip.fit.curve import keep, propose
 from cubezip.fit.neighbours import choose_reach, observe_errors
 from cubezip.fit.sample import Fitter
 from cubezip.fit.survey import Survey
-from cubezip.grid import Grid
-from cubezip.jit import inline, kernel
+from cubezip.kernels.grid import Grid
+from cubezip.kernels.jit import inline, kernel
 from cubezip.predict.history import Stretch
 from cubezip.predict.state import BAND_REACH, PER_CODE, PREVIOUS, WITH_COLUMN, F, State, take_taps
 from cubezip.weights.columns import COLUMNS, CURVE, KNOTS, LOCAL, LOCAL_WEIGHTS, REACH, REACHES, TAPS

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cubezip.fit.sample import Fitter
-from cubezip.grid import Grid, new_rings
+from cubezip.kernels.grid import Grid, new_rings
+from cubezip.kernels.scratch import aligned
 from cubezip.predict.grnn import BINS
 from cubezip.predict.history import Depth
-from cubezip.scratch import aligned
 from cubezip.weights.columns import LOCAL_WEIGHTS
 
 SPATIAL_VARIABLES = 12  # the neighbours, the error and the GRNN's bend, in whole blocks of the Gram matrix

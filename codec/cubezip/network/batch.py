@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline
-from cubezip.lanes import Vector, load, store
+from cubezip.kernels.jit import inline
+from cubezip.kernels.lanes import Vector, load, store
+from cubezip.kernels.scratch import aligned
 from cubezip.network.layers import BATCH
 from cubezip.network.numerics import F
-from cubezip.scratch import aligned
 
 # The rows of a batch.
 BASE = 0  # the spectral taps' prediction

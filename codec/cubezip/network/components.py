@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, cast, load, splat, store, total, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, cast, load, splat, store, total, where
+from cubezip.kernels.scratch import aligned
 from cubezip.network.numerics import I32, F, clamp, noise, snap
-from cubezip.scratch import aligned
 
 AXES, MOST_FRESH = 8, 32
 VARIABLES = AXES + MOST_FRESH

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.grid import GUARD, Grid
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, load, magnitude, prefetch, splat, store, total, where
+from cubezip.kernels.grid import GUARD, Grid
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, Vector, load, magnitude, prefetch, splat, store, total, where
+from cubezip.kernels.scratch import aligned
 from cubezip.network.batch import BASE, CODE, CODED, COLUMN, EXPECTED, GUESS, LINE, PIXEL, SCALE, Band, Span, get, keep
 from cubezip.network.components import AXES, POINT, Components
 from cubezip.network.kin import ERROR, RESIDUAL, SIZE, Kin, mean_of
 from cubezip.network.numerics import F, clamp, rough_log2, snap, squash
-from cubezip.scratch import aligned
 
 ABOVE, BELOW = 3, 1  # rows around a plane
 NEAR, TAPS = 6, 8  # causal neighbours; with two earlier bands they are the inputs of a cell's own filter

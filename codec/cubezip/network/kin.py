@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.grid import Grid
-from cubezip.jit import inline, kernel
-from cubezip.lanes import (
+from cubezip.kernels.grid import Grid
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import (
     NARROW,
     WIDTH,
     Vector,
@@ -27,10 +27,10 @@ from cubezip.lanes import (
     view,
     where,
 )
+from cubezip.kernels.scratch import aligned
 from cubezip.network.components import AXES, FAR, POINT
 from cubezip.network.layers import BATCH
 from cubezip.network.numerics import I32, F, exp2, snap
-from cubezip.scratch import aligned
 
 LINKS = WIDTH // 2
 WINDOW = 32  # blocks

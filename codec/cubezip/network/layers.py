@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import NARROW, WIDTH, Vector, load, load_narrow, splat, splat_narrow, store, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import NARROW, WIDTH, Vector, load, load_narrow, splat, splat_narrow, store, where
+from cubezip.kernels.scratch import aligned
 from cubezip.network.numerics import F, clamp, noise, rough_inverse_root, snap
-from cubezip.scratch import aligned
 
 INPUTS, HIDDEN, OUTPUTS = 40, WIDTH, NARROW
 ROWS = INPUTS + OUTPUTS

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, gather, lane_numbers, load, maximum, splat, store, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, Vector, gather, lane_numbers, load, maximum, splat, store, where
+from cubezip.kernels.scratch import aligned
 from cubezip.network.batch import CODED, SCALE, get, keep
 from cubezip.network.layers import OUTPUTS
 from cubezip.network.numerics import F, clamp, exp2, snap
-from cubezip.scratch import aligned
 
 PARTS = 3
 # A part's cumulative distribution is 1 / (1 + 2 ** -(z * (cubic * z * z + linear))): two are nearly normal, as sensor

@@ -8,7 +8,7 @@ import numpy as np
 from cubezip.entropy import intervals
 from cubezip.entropy.coder import Decoder
 from cubezip.entropy.scale import MAX_MEAN, MEAN_INDEX, MIN_MEAN, Sizes
-from cubezip.grid import Codes
+from cubezip.kernels.grid import Codes
 from cubezip.network.batch import Band, new_batch
 from cubezip.network.components import AXES, MOST_FRESH, absorb, new_components, renew
 from cubezip.network.features import new_memory

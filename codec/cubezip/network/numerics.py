@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cubezip.jit import inline
-from cubezip.lanes import Vector, cast, magnitude, maximum, minimum, view
+from cubezip.kernels.jit import inline
+from cubezip.kernels.lanes import Vector, cast, magnitude, maximum, minimum, view
 
 F = np.float32
 I32 = np.int32

@@ -7,8 +7,8 @@ same bisection, which keeps every interval inside its parent and at least one sl
 import numpy as np
 
 from cubezip.entropy.intervals import TOTAL, Channel, put, slots
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, cast, maximum, minimum, splat, store, total, view, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, Vector, cast, maximum, minimum, splat, store, total, view, where
 from cubezip.network.batch import CODE, CODED, EXPECTED, GUESS, SCALE, get, keep
 from cubezip.network.layers import Net
 from cubezip.network.mixture import LOWER, UPPER, cumulative, find_slopes, mix

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cubezip.entropy.intervals import Channel
-from cubezip.grid import Grid
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, load, prefetch, store, where
+from cubezip.kernels.grid import Grid
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, load, prefetch, store, where
 from cubezip.network.batch import BASE, CODE, CODED, COLUMN, EXPECTED, GUESS, LINE, Band, Span, get, keep
 from cubezip.network.components import Components
 from cubezip.network.features import Memory, copy_repeats, describe_errors, describe_places, describe_sizes, record

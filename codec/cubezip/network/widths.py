@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.grid import fill
-from cubezip.jit import inline, kernel
-from cubezip.lanes import Vector, cast, gather, splat
+from cubezip.kernels.grid import fill
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import Vector, cast, gather, splat
 from cubezip.network.batch import CODE, CODED, Band
 from cubezip.network.numerics import F, clamp
 

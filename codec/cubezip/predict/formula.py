@@ -5,8 +5,21 @@ Everything is single precision in a fixed order. All values are multiples of a p
 
 import numpy as np
 
-from cubezip.jit import inline
-from cubezip.lanes import NARROW, Vector, cast, item, load, load_narrow, maximum, minimum, pick, splat, store, view
+from cubezip.kernels.jit import inline
+from cubezip.kernels.lanes import (
+    NARROW,
+    Vector,
+    cast,
+    item,
+    load,
+    load_narrow,
+    maximum,
+    minimum,
+    pick,
+    splat,
+    store,
+    view,
+)
 from cubezip.predict.state import (
     CONSTANT,
     FARTHEST,

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
+from cubezip.kernels.jit import inline, kernel
 
 BINS = 256
 REACH = 4  # spreads beyond which a bin's weight is taken as zero

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from cubezip.errors import DamageError
-from cubezip.grid import Codes, Grid
+from cubezip.kernels.grid import Codes, Grid
 from cubezip.predict.history import MAX_STRETCH, Depth, Planes, Stretch, extend
 from cubezip.predict.state import new_state
 from cubezip.predict.sweep import sweep

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.grid import GUARD, RING, Grid, fill, new_rings, ring_row
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH
+from cubezip.kernels.grid import GUARD, RING, Grid, fill, new_rings, ring_row
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH
+from cubezip.kernels.scratch import aligned
 from cubezip.predict.history import MAX_STRETCH, Stretch
-from cubezip.scratch import aligned
 from cubezip.weights.columns import CURVE, KNOTS, LOCAL, LOCAL_WEIGHTS, MAX_TAPS, REACH, REACHES, TAPS
 from cubezip.weights.pack import Numbers, value
 

@@ -5,9 +5,9 @@ It takes a row through all the bands, while that row of their planes is in the f
 
 import numpy as np
 
-from cubezip.grid import Codes, Grid
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, cast, item, load, minimum, prefetch, splat, store, view, where
+from cubezip.kernels.grid import Codes, Grid
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, cast, item, load, minimum, prefetch, splat, store, view, where
 from cubezip.predict.formula import column_rate_after, predict, remember
 from cubezip.predict.history import Stretch
 from cubezip.predict.state import BAND_REACH, OWN, ROW, F, State, origin_of, take_stretch, trail_of

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.grid import GUARD, RING, Grid, ring_row
-from cubezip.jit import inline
+from cubezip.kernels.grid import GUARD, RING, Grid, ring_row
+from cubezip.kernels.jit import inline
 from cubezip.predict.state import TRAIL
 
 CHAIN = 3  # copies of copies that still take their source's error; a fill border would gain nothing for its time

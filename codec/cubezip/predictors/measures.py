@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cubezip.jit import allocating_kernel, inline, kernel
+from cubezip.kernels.jit import allocating_kernel, inline, kernel
 from cubezip.predictors.comparison import Scores
 from cubezip.predictors.tiles import HISTORY
 from cubezip.predictors.units import Units

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cubezip.jit import kernel
-from cubezip.predict.grnn import answer, train
 from cubezip.fit.choose import DOUBLE, Terms, choose, new_scratch
 from cubezip.fit.gram import CHUNK, accumulate, new_chunk
+from cubezip.kernels.jit import kernel
+from cubezip.predict.grnn import answer, train
 
 BINS_A_SPREAD = 16
 REACH = 12  # spreads: so far that a crowd of inputs beyond it cannot outweigh a lone one within

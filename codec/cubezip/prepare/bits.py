@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline
+from cubezip.kernels.jit import inline
 from cubezip.prepare.machine import load_word, low_bits, store_word, width_of
 
 # numba turns uint64 mixed with int64 into float64, so unsigned arithmetic needs unsigned constants.

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, cast, load, maximum, minimum, splat, total, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, cast, load, maximum, minimum, splat, total, where
 from cubezip.prepare.bits import ONE, U64, ZERO
 from cubezip.prepare.head import FLAGS
 from cubezip.prepare.keys import Layout, flip_of, load_keys, sample_of

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, maximum, minimum, splat, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, maximum, minimum, splat, where
 from cubezip.prepare.bits import ONE, U64, ZERO
 from cubezip.prepare.keys import Layout, is_float, key_of, level, load_keys
 from cubezip.prepare.machine import bit_count, largest, packed, smallest

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.jit import kernel
+from cubezip.kernels.jit import kernel
 from cubezip.prepare.bits import U64
 from cubezip.prepare.lists import LONGEST, read_lists, unzigzag, write_lists, zigzag
 from cubezip.prepare.side import SideReader, SideWriter

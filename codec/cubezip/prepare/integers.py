@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, cast, load, minimum, store
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, Vector, cast, load, minimum, store
 from cubezip.prepare.bits import BLOCK, ONE, U64, ZERO, new_room, read_fields, write_fields
 from cubezip.prepare.head import BASE, CODE_BITS, FORM, KEYS, MAX_TOP, SHIFT, STEP, TABLED, TOP, Coding
 from cubezip.prepare.keys import Layout, key_of, load_keys, store_keys

@@ -11,8 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from cubezip.jit import inline, intrinsic, kernel
-from cubezip.lanes import Vector, load, store
+from cubezip.kernels.jit import inline, intrinsic, kernel
+from cubezip.kernels.lanes import Vector, load, store
 from cubezip.prepare.bits import I64, ONE, U64
 from cubezip.prepare.machine import low_bits, width_of
 

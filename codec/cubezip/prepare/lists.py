@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
+from cubezip.kernels.jit import inline, kernel
 from cubezip.prepare.bits import I64, ONE, U64, ZERO, append, peek, peek_wide, put, unfinished
 from cubezip.prepare.machine import bit_length, low_bits, trailing_zeros
 

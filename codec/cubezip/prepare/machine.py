@@ -7,8 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from cubezip.jit import intrinsic
-from cubezip.lanes import WIDTH, Lanes
+from cubezip.kernels.jit import intrinsic
+from cubezip.kernels.lanes import WIDTH, Lanes
 
 
 @intrinsic

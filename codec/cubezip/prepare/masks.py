@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, load, store, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, load, store, where
 from cubezip.prepare.bits import I64, ONE, U64, ZERO, peek, peek_wide, put
 from cubezip.prepare.head import FLAGGED, FLAGS, PATTERN
 from cubezip.prepare.keys import Layout, load_keys, sample_of

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, load, maximum, minimum, splat
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, load, maximum, minimum, splat
 from cubezip.prepare.bits import I64, ONE, U64, ZERO
 from cubezip.prepare.head import FLAGS
 from cubezip.prepare.keys import Layout, flip_of, key_of, level, load_keys, sample_of

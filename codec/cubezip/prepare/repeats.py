@@ -10,10 +10,10 @@ import numpy as np
 import zstandard
 
 from cubezip.errors import DamageError
-from cubezip.jit import kernel
-from cubezip.lanes import WIDTH, load, store, where
+from cubezip.kernels.jit import kernel
+from cubezip.kernels.lanes import WIDTH, load, store, where
+from cubezip.kernels.scratch import aligned
 from cubezip.prepare.machine import plane_of, unpacked
-from cubezip.scratch import aligned
 
 MIN_BANDS = 6  # a shorter spectrum costs less than a pointer
 PROBES = 8  # bands that are looked at before the whole tile is

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline
-from cubezip.lanes import WIDTH
+from cubezip.kernels.jit import inline
+from cubezip.kernels.lanes import WIDTH
 from cubezip.prepare.bits import I64, ONE, U64, ZERO
 from cubezip.prepare.lists import DAMAGED, read_lists, read_number, write_lists, write_number
 from cubezip.prepare.machine import bit_count, low_bits, trailing_zeros

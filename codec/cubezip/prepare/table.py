@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import Vector, cast, load
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import Vector, cast, load
 from cubezip.prepare.bits import I64, U64, peek, put
 from cubezip.prepare.head import FORM, GRID, SHIFT, TABLED, TOP, Coding
 from cubezip.prepare.lists import read_number, read_sparse, write_number, write_sparse

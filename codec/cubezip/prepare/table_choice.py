@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
+from cubezip.kernels.jit import inline, kernel
 from cubezip.prepare.bits import I64, ONE, U64, ZERO
 from cubezip.prepare.head import FORM, GRID, SHIFT, TABLED, TOP, Coding
 from cubezip.prepare.lists import SPARSE_BITS

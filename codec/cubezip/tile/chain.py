@@ -6,12 +6,12 @@ import numpy as np
 
 from cubezip.entropy.scale import new_sizes
 from cubezip.errors import DamageError
+from cubezip.kernels.scratch import aligned
 from cubezip.network.stages import Stages
 from cubezip.predict.history import MAX_GROUPS, MAX_SINGLES, Depth
 from cubezip.predict.predictor import Predictor
 from cubezip.predict.twins import find_twins
 from cubezip.prepare.repeats import Repeats
-from cubezip.scratch import aligned
 from cubezip.tile.cells import Cells
 from cubezip.weights.pack import Packer
 

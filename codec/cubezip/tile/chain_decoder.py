@@ -5,11 +5,11 @@ import numpy as np
 from cubezip.entropy.coder import Decoder
 from cubezip.entropy.scale import walk
 from cubezip.errors import DamageError
-from cubezip.grid import Codes
+from cubezip.kernels.grid import Codes
+from cubezip.kernels.scratch import aligned
 from cubezip.predict.history import Depth
 from cubezip.prepare import Joiner
 from cubezip.prepare.repeats import Repeats
-from cubezip.scratch import aligned
 from cubezip.tile.cells import Cells
 from cubezip.tile.chain import Chain
 from cubezip.tile.payload import Buffer, Mode

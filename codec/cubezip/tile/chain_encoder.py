@@ -7,11 +7,11 @@ from cubezip.fit.planner import Planner
 from cubezip.fit.sample import new_fitter
 from cubezip.fit.sizes import Choices, fit_and_walk
 from cubezip.fit.survey import Effort
-from cubezip.grid import Codes
+from cubezip.kernels.grid import Codes
+from cubezip.kernels.scratch import aligned
 from cubezip.network.stages import Stages
 from cubezip.prepare import Splitter
 from cubezip.prepare.repeats import Repeats
-from cubezip.scratch import aligned
 from cubezip.segment import Settings
 from cubezip.tile.cells import Cells
 from cubezip.tile.chain import Chain

@@ -1,13 +1,13 @@
-"""Pixels to the sheared cells of `cubezip.grid`, and back."""
+"""Pixels to the sheared cells of `cubezip.kernels.grid`, and back."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.grid import Grid
-from cubezip.jit import kernel
-from cubezip.lanes import WIDTH, item, lane_numbers, load, prefetch, store, where
-from cubezip.scratch import aligned
+from cubezip.kernels.grid import Grid
+from cubezip.kernels.jit import kernel
+from cubezip.kernels.lanes import WIDTH, item, lane_numbers, load, prefetch, store, where
+from cubezip.kernels.scratch import aligned
 
 FINE = 4  # lanes are turned by 0 to 3 rows first, then by multiples of 4, which takes a third of the blends
 

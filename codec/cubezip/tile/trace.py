@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cubezip.grid import Codes
-from cubezip.scratch import aligned
+from cubezip.kernels.grid import Codes
+from cubezip.kernels.scratch import aligned
 
 
 class Trace:

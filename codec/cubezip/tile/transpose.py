@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import NARROW, WIDTH, Vector, interleave, load, load_narrow, prefetch, store, swap_bytes
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import NARROW, WIDTH, Vector, interleave, load, load_narrow, prefetch, store, swap_bytes
 
 LINES_AHEAD = 12
 WORDS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
@@ -81,20 +81,24 @@ def _suits(array: np.ndarray) -> bool:
     )
 
 
+def _by_kernel(source: np.ndarray, target: np.ndarray) -> bool:
+    """Copy, if a kernel suits the two layouts."""
+    (given, reads), (taken, writes), (bands, lines, samples) = _words(source), _words(target), source.shape
+    given.flags.writeable = False  # as a caller's may be: one signature serves all
+    swapped, square = source.dtype != target.dtype, min(bands, samples) >= NARROW
+    if reads[2] == writes[2] == 1 and samples >= WIDTH:
+        _copy_rows(given, (reads[0], reads[1]), taken, (writes[0], writes[1]), source.shape, swapped)
+    elif reads[0] == writes[2] == 1 and square:
+        _transpose(given, (reads[1], reads[2]), taken, (writes[1], writes[0]), (lines, samples, bands), swapped)
+    elif reads[2] == writes[0] == 1 and square:
+        _transpose(given, (reads[1], reads[0]), taken, (writes[1], writes[2]), (lines, bands, samples), swapped)
+    else:
+        return False
+    return True
+
+
 def copy(source: np.ndarray, target: np.ndarray) -> None:
     """`target[...] = source`, for [band, line, sample] arrays of one type in either byte order."""
-    swapped = source.dtype != target.dtype
-    if (swapped or not (source.flags.c_contiguous and target.flags.c_contiguous)) and _suits(source) and _suits(target):
-        (given, reads), (taken, writes), (bands, lines, samples) = _words(source), _words(target), source.shape
-        given.flags.writeable = False  # as a caller's may be: one signature serves all
-        if reads[2] == writes[2] == 1 and samples >= WIDTH:
-            return _copy_rows(given, (reads[0], reads[1]), taken, (writes[0], writes[1]), source.shape, swapped)
-        if reads[0] == writes[2] == 1 and min(bands, samples) >= NARROW:
-            return _transpose(
-                given, (reads[1], reads[2]), taken, (writes[1], writes[0]), (lines, samples, bands), swapped
-            )
-        if reads[2] == writes[0] == 1 and min(bands, samples) >= NARROW:
-            return _transpose(
-                given, (reads[1], reads[0]), taken, (writes[1], writes[2]), (lines, bands, samples), swapped
-            )
-    target[...] = source
+    plain = source.dtype == target.dtype and source.flags.c_contiguous and target.flags.c_contiguous
+    if plain or not (_suits(source) and _suits(target) and _by_kernel(source, target)):
+        target[...] = source

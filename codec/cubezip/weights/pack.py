@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cubezip.errors import DamageError
-from cubezip.jit import inline, kernel
-from cubezip.lanes import item
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import item
 from cubezip.weights.columns import COLUMNS, CURVE, GROUPS, TAPS, WHOLE
 
 MIN_EXPONENT, MAX_EXPONENT = -16, 47

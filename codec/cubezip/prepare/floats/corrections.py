@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline
-from cubezip.lanes import WIDTH, gather, load, store, where
+from cubezip.kernels.jit import inline
+from cubezip.kernels.lanes import WIDTH, gather, load, store, where
 from cubezip.prepare.bits import I64, ONE
 from cubezip.prepare.machine import bit_count, clear, packed, trailing_zeros, width_of
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, cast, load, maximum, minimum, store, view, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, Vector, cast, load, maximum, minimum, store, view, where
 from cubezip.prepare.bits import (
     BLOCK,
     I64,

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, load, splat, store, total, view, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, Vector, load, splat, store, total, view, where
 from cubezip.prepare.bits import I64, ONE, U64
 from cubezip.prepare.floats.grid import CELL_BITS, cells_of
 from cubezip.prepare.head import BASE, CODE_BITS, FORM, GRID, SHIFT, STEP, TOP, Coding

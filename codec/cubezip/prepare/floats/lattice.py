@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, Vector, cast, gather, load, store, view, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, Vector, cast, gather, load, store, view, where
 from cubezip.prepare.bits import I64, U64, ZERO, peek_wide, put
 from cubezip.prepare.floats.corrections import FEW_MISSES, Room, explain, pair
 from cubezip.prepare.floats.line import KINDS, Line, is_valid, nearest, points

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cubezip.jit import kernel
-from cubezip.lanes import WIDTH
+from cubezip.kernels.jit import kernel
+from cubezip.kernels.lanes import WIDTH
 from cubezip.prepare.bits import I64, U64
 from cubezip.prepare.floats.lattice import REACH
 from cubezip.prepare.floats.line import Line, step_of

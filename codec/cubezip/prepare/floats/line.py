@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import Vector, cast, maximum, minimum, where
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import Vector, cast, maximum, minimum, where
 
 PRODUCT, QUOTIENT, SINGLE = 1, 2, 2  # a kind is PRODUCT or QUOTIENT, plus SINGLE if points are rounded to float32
 KINDS = QUOTIENT + SINGLE

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cubezip.jit import inline, kernel
-from cubezip.lanes import WIDTH, load
+from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.lanes import WIDTH, load
 from cubezip.prepare.bits import I64, U64
 from cubezip.prepare.floats.lattice import REACH
 from cubezip.prepare.floats.line import PRODUCT, QUOTIENT, SINGLE, Line, is_valid, nearest, points, step_of

@@ -17,8 +17,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from cubezip.jit import inline, intrinsic
-from cubezip.scratch import CACHE_LINE
+from cubezip.kernels.jit import inline, intrinsic
+from cubezip.kernels.scratch import CACHE_LINE
 
 WIDTH = 32  # of `load` and `splat`: one block of the entropy coder
 NARROW = 8  # of `load_narrow`, for kernels that keep many vectors in registers

@@ -10,7 +10,7 @@ import numba
 import numba.extending
 import xxhash
 
-from cubezip.kernel_cache import KernelCache
+from cubezip.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 njit: Any = numba.njit
 intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 IMPORT = re.compile(rb"^from cubezip\.([\w.]+) import", re.MULTILINE)
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cubezip import lanes
-from cubezip.lanes import NARROW, WIDTH, load, load_narrow, store, view
+from cubezip.kernels import lanes
+from cubezip.kernels.lanes import NARROW, WIDTH, load, load_narrow, store, view
 from tests.tile.cubes import extremes, noise
 
 operands = st.tuples(st.sampled_from([noise, extremes]), st.integers(0, 9999))

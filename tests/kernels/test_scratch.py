@@ -1,6 +1,6 @@
 import numpy as np
 
-from cubezip import scratch
+from cubezip.kernels import scratch
 
 
 def test_a_buffer_is_reused_zeroed_but_only_once_no_view_of_it_is_left():

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cubezip.jit import inline
-from cubezip.lanes import WIDTH
-from cubezip.scratch import aligned
+from cubezip.kernels.jit import inline
+from cubezip.kernels.lanes import WIDTH
+from cubezip.kernels.scratch import aligned
 
 RING = 4  # rows that a kernel remembers of the band that it walks
 GUARD = WIDTH // 2  # cells on either side of a remembered row

@@ -76,4 +76,4 @@ def _writable_folder(function: Callable[..., Any]) -> Path | None:
 def writable_folder() -> Path | None:
     """The folder under which newly compiled kernels go."""
     folder = _writable_folder(writable_folder)
-    return folder and folder.parent
+    return folder and folder.parents[1]
