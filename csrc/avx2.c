@@ -49,7 +49,8 @@ INLINE vec refill(vec state, const uint8_t **next) {
     return raised | (vec)_mm256_shuffle_epi8(words, (__m256i)load(spread[mask]));
 }
 
-INLINE vec emit(vec state, vec kept, uint8_t **next) {
+INLINE vec emit(vec state, vec level, vec limit, uint8_t **next) {
+    vec kept = less(level, limit);
     unsigned mask = (unsigned)_mm256_movemask_ps((__m256)kept);
     __m256i halves = _mm256_shuffle_epi8((__m256i)state, (__m256i)load(packed[mask]));
     _mm_storeu_si128((void *)(*next - 2 * WIDTH), _mm256_castsi256_si128(halves) | _mm256_extracti128_si256(halves, 1));

@@ -18,8 +18,12 @@ INLINE vec widen(const uint16_t *source) {
     return (vec)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)source));
 }
 
+/* Every lane passes the mask. With a constant one, GCC lets each gather wait for the register that the last one filled. */
 INLINE void gather(const uint32_t *table, const vec *index, vec *found) {
-    EACH_PART found[part] = (vec)_mm512_i32gather_epi32((__m512i)index[part], table, 4);
+    EACH_PART {
+        __mmask16 all = _mm512_cmplt_epu32_mask((__m512i)index[part], (__m512i)splat(1u << 30));
+        found[part] = (vec)_mm512_mask_i32gather_epi32((__m512i)splat(0), all, (__m512i)index[part], table, 4);
+    }
 }
 
 INLINE vec refill(vec state, const uint8_t **next) {
@@ -30,14 +34,14 @@ INLINE vec refill(vec state, const uint8_t **next) {
 }
 
 /* Compressing packs towards lane 0, so the words are expanded again into the upper lanes. */
-INLINE vec emit(vec state, vec kept, uint8_t **next) {
-    __mmask16 mask = (__mmask16)~_mm512_test_epi32_mask((__m512i)kept, (__m512i)kept);
+INLINE vec emit(vec state, vec level, vec limit, uint8_t **next) {
+    __mmask16 mask = _mm512_cmpge_epu32_mask((__m512i)level, (__m512i)limit);
     int count = __builtin_popcount(mask);
     __m512i words = _mm512_maskz_compress_epi32(mask, (__m512i)state);
     words = _mm512_maskz_expand_epi32((__mmask16)(0xffff0000u >> count), words);
     _mm256_storeu_si256((void *)(*next - 2 * WIDTH), _mm512_cvtepi32_epi16(words));
     *next -= 2 * count;
-    return choose(kept, state, state >> 16);
+    return (vec)_mm512_mask_srli_epi32((__m512i)state, mask, (__m512i)state, 16);
 }
 
 #include "body.h"

@@ -15,7 +15,9 @@ enum {
 
 /* `wide` is a constant wherever it is passed, so that blocks without wide raw parts get code of their own. */
 INLINE vec shift_of(vec context) { return context & SLOT_MASK; }
-INLINE vec folded_of(vec context, int wide) { return wide ? smaller(shift_of(context), splat(MOST_FOLDED)) : shift_of(context); }
+INLINE vec folded_of(vec context, int wide) {
+    return wide ? smaller(shift_of(context), splat(MOST_FOLDED)) : shift_of(context);
+}
 INLINE vec wide_of(vec context) { return shift_of(context) - folded_of(context, 1); }
 
 /* Looks at two contexts a lane. The sum carries into bit 3 from a shift over MOST_FOLDED. */
@@ -27,7 +29,7 @@ INLINE int has_wide(const uint16_t *contexts) {
 
 /* Make room in the states that would pass 2^32, which are those that reach `limit << count`. */
 INLINE vec spill(vec state, vec limit, vec count, uint8_t **next) {
-    return emit(state, less(state >> count, limit), next);
+    return emit(state, state >> count, limit, next);
 }
 
 /* The quotient is under 2^22, so single precision finds it or the number after it. Each slow step is taken in all parts
@@ -116,6 +118,31 @@ INLINE void pop_rest(vec *state, const uint16_t *contexts, int32_t *residuals, i
     }
 }
 
+/* Both sets of states, while a call works on them. */
+typedef struct {
+    vec own[PARTS], other[PARTS];
+} states;
+
+INLINE states take_states(const cz_stream *stream) {
+    states taken;
+    EACH_PART taken.own[part] = load(stream->state + part * WIDTH);
+    EACH_PART taken.other[part] = load(stream->state + CZ_LANES + part * WIDTH);
+    return taken;
+}
+
+INLINE void leave_states(cz_stream *stream, const states *left) {
+    EACH_PART store(stream->state + part * WIDTH, left->own[part]);
+    EACH_PART store(stream->state + CZ_LANES + part * WIDTH, left->other[part]);
+}
+
+INLINE void pass_turn(states *both, int sets) {
+    if (__builtin_expect(sets == 1, 0)) return;
+    EACH_PART {
+        vec waiting = both->other[part];
+        both->other[part] = both->own[part], both->own[part] = waiting;
+    }
+}
+
 INLINE int writable(cz_stream *stream, const uint8_t *next) {
     if (__builtin_expect(next - stream->first >= CZ_BLOCK_BYTES, 1)) return 1;
     stream->failed = 1;
@@ -151,19 +178,19 @@ INLINE void push_block(vec *state, const vec *entry, const uint16_t *contexts, c
 
 static TARGET void encode(cz_stream *stream, const uint32_t *tokens, const uint16_t *contexts,
                           const int32_t *residuals, size_t count) {
-    vec state[PARTS];
+    states both = take_states(stream);
     uint8_t *next = stream->next;
-    EACH_PART state[part] = load(stream->state + part * WIDTH);
-    while (count && writable(stream, next)) {
+    for (int sets = stream->sets; count && writable(stream, next);) {
         vec entry[PARTS];
         count -= CZ_LANES;
+        pass_turn(&both, sets);
         look_up(tokens, contexts + count, residuals + count, entry);
         if (__builtin_expect(has_wide(contexts + count), 0))
-            push_block(state, entry, contexts + count, residuals + count, 1, &next);
+            push_block(both.own, entry, contexts + count, residuals + count, 1, &next);
         else
-            push_block(state, entry, contexts + count, residuals + count, 0, &next);
+            push_block(both.own, entry, contexts + count, residuals + count, 0, &next);
     }
-    EACH_PART store(stream->state + part * WIDTH, state[part]);
+    leave_states(stream, &both);
     stream->next = next;
 }
 
@@ -201,19 +228,20 @@ INLINE void pop_block(vec *state, const uint32_t *slots, const uint16_t *context
 
 static TARGET void decode(cz_stream *stream, const uint32_t *slots, const uint16_t *contexts, int32_t *residuals,
                           size_t count) {
-    vec state[PARTS];
+    states both = take_states(stream);
+    int sets = stream->sets;
     uint8_t spare[CZ_BLOCK_BYTES];
     const uint8_t *position = stream->next;
-    EACH_PART state[part] = load(stream->state + part * WIDTH);
     for (size_t at = 0; at < count; at += CZ_LANES) {
         const uint8_t *start = readable(position, stream->last, spare), *next = start;
         if (__builtin_expect(has_wide(contexts + at), 0))
-            pop_block(state, slots, contexts + at, residuals + at, 1, &next);
+            pop_block(both.own, slots, contexts + at, residuals + at, 1, &next);
         else
-            pop_block(state, slots, contexts + at, residuals + at, 0, &next);
+            pop_block(both.own, slots, contexts + at, residuals + at, 0, &next);
         position = __builtin_expect(start == position, 1) ? next : advance(stream, position, next - start);
+        pass_turn(&both, sets);
     }
-    EACH_PART store(stream->state + part * WIDTH, state[part]);
+    leave_states(stream, &both);
     stream->next = (uint8_t *)position;
 }
 

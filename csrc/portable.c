@@ -27,7 +27,8 @@ INLINE vec refill(vec state, const uint8_t **next) {
     return choose(low, state << 16 | words, state);
 }
 
-INLINE vec emit(vec state, vec kept, uint8_t **next) {
+INLINE vec emit(vec state, vec level, vec limit, uint8_t **next) {
+    vec kept = less(level, limit);
     EACH_LANE {
         (*next)[-2] = (uint8_t)state[WIDTH - 1 - lane];
         (*next)[-1] = (uint8_t)(state[WIDTH - 1 - lane] >> 8);

@@ -2,6 +2,7 @@
  *
  * Symbols go in blocks of CZ_LANES, symbol i of a block to lane i. Each lane has its own 32-bit state and all lanes
  * share one stream of 16-bit words, so a whole block is coded with a few vector instructions and no branch.
+ * A long stream has a second set of states, and blocks use the two in turn: the processor then overlaps their work.
  * The coder does no I/O, starts no threads and allocates nothing.
  *
  * A context is `table << CZ_PRECISION | shift`. The residual's low `shift` bits travel raw, and the rest is a token
@@ -24,7 +25,8 @@
 #define CZ_BLOCK_BYTES 320 /* the most that coding one block can touch */
 
 typedef struct {
-    uint32_t state[CZ_LANES];
+    uint32_t state[2 * CZ_LANES]; /* the set that has its turn, then the other */
+    int sets;
     uint8_t *first; /* of the buffer */
     uint8_t *next;  /* an encoder writes down towards `first`, a decoder reads up towards `last` */
     uint8_t *last;
@@ -50,11 +52,12 @@ typedef struct {
 /* The variants that this processor runs, fastest first; NULL past the last. All give the same bytes. */
 const cz_variant *cz_variant_at(int rank);
 
-void cz_begin_encoding(cz_stream *stream, uint8_t *buffer, size_t size);
+/* `sets` is 1 or 2. Intervals do not pass the turn on. */
+void cz_begin_encoding(cz_stream *stream, int sets, uint8_t *buffer, size_t size);
 /* The stream's length, which ends where the buffer does; 0 if it did not fit. */
 size_t cz_end_encoding(cz_stream *stream);
 
-void cz_begin_decoding(cz_stream *stream, const uint8_t *data, size_t size);
+void cz_begin_decoding(cz_stream *stream, int sets, const uint8_t *data, size_t size);
 /* 1 if the calls used up exactly the stream that an encoder made. */
 int cz_end_decoding(const cz_stream *stream);
 /* cffi stops here. */

@@ -37,5 +37,6 @@ INLINE vec widen(const uint16_t *source);
 INLINE void gather(const uint32_t *table, const vec *index, vec *found);
 /* Give each state under the floor the next word, in lane order. May read 2 * WIDTH bytes. */
 INLINE vec refill(vec state, const uint8_t **next);
-/* Shift the low word out of each lane that is not `kept`, to below *next in lane order. May overwrite 2 * WIDTH bytes. */
-INLINE vec emit(vec state, vec kept, uint8_t **next);
+/* Shift the low word out of each lane whose `level` has reached `limit`, to below *next in lane order. Both are under
+ * 2^31. May overwrite 2 * WIDTH bytes. */
+INLINE vec emit(vec state, vec level, vec limit, uint8_t **next);

@@ -87,7 +87,7 @@ def test_any_code_comes_back_under_any_outputs(variant, seed, bits, wildness):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CUBEZIP_VARIANT", variant)
         _, sender = coded(outputs, rows, top, channel := collecting())
-        decoder = coder.Decoder(intervals.encode(channel, np.empty(4096, np.uint8)))
+        decoder = coder.Decoder(intervals.encode(channel, np.empty(4096, np.uint8)), 1)
         rows[batch.CODE] = 0
         found, receiver = coded(outputs, rows, top, intervals.reading(decoder))
     decoder.finish()

@@ -8,9 +8,9 @@ from itertools import pairwise
 from cubezip.container.description import CubeSpec
 from cubezip.segment import MAX_TILE_PIXELS
 
-TILE_WIDTH = 128
-TILE_HEIGHT = 256
-FEW_BANDS = 64  # such cubes lean on spatial prediction, whose best weights vary across a scene
+TILE_WIDTH = 256  # a decoder waits for each row's end before it starts the next, so long rows are quicker
+TILE_HEIGHT = 128
+FEW_BANDS = 64  # such cubes lean on spatial prediction, whose best weights vary across a scene: they get half the width
 WIDTH_STEP = 32  # every tile but the last of a strip is a multiple of this wide
 MIN_TILE_PIXELS = 16384  # thin cubes get wider tiles and narrow cubes taller ones, to pay for their models
 TILE_BYTES = 40 << 20  # about four tiles are in flight on two threads
@@ -25,10 +25,9 @@ def strip_height(cube: CubeSpec, frame_lines: int | None = None) -> int:
     most = max(1, min(STRIP_BYTES // cube.line_bytes, _most_pixels(cube) // min(cube.samples, WIDTH_STEP)))
     if frame_lines is not None:
         return min(most, max(frame_lines, _ceiling(MIN_FRAME_BYTES, cube.line_bytes)))
-    width = cube.samples if 2 * cube.samples <= 3 * TILE_WIDTH else TILE_WIDTH
+    width = cube.samples if 2 * cube.samples <= 3 * _usual_width(cube) else _usual_width(cube)
     most = max(1, min(most, _most_pixels(cube) // width))
-    height = TILE_HEIGHT if cube.bands > FEW_BANDS else TILE_HEIGHT // 2
-    wanted = min(most, max(height, _ceiling(MIN_TILE_PIXELS, cube.samples)))
+    wanted = min(most, max(TILE_HEIGHT, _ceiling(MIN_TILE_PIXELS, cube.samples)))
     if not cube.lines:
         return wanted
     return _ceiling(cube.lines, max(_nearest(cube.lines, wanted), _ceiling(cube.lines, most)))
@@ -37,7 +36,7 @@ def strip_height(cube: CubeSpec, frame_lines: int | None = None) -> int:
 def tile_columns(cube: CubeSpec, height: int) -> list[range]:
     """The samples of each tile in a strip of `height` lines: all equally wide, but the last takes up the slack."""
     most = max(1, _most_pixels(cube) // height)
-    wanted = min(most, max(TILE_WIDTH, _ceiling(MIN_TILE_PIXELS, height)))
+    wanted = min(most, max(_usual_width(cube), _ceiling(MIN_TILE_PIXELS, height)))
     count = max(_nearest(cube.samples, wanted), _ceiling(cube.samples, most))
     if count == 1:
         return [range(cube.samples)]
@@ -60,6 +59,10 @@ def band_runs(cube: CubeSpec, pixels: int, restart_every: int | None) -> list[ra
         least = _ceiling(MIN_RUN_BYTES, pixels * cube.dtype.itemsize)
         starts += range(first, cube.bands, restart_every * _ceiling(least, restart_every))
     return [range(start, stop) for start, stop in pairwise([*starts, cube.bands]) if start < stop]
+
+
+def _usual_width(cube: CubeSpec) -> int:
+    return TILE_WIDTH if cube.bands > FEW_BANDS else TILE_WIDTH // 2
 
 
 def _most_pixels(cube: CubeSpec) -> int:

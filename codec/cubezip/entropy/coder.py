@@ -18,6 +18,7 @@ from cubezip.kernels.lanes import address_of
 TABLE_SHIFT = lib.CZ_PRECISION
 MAX_SHIFT = lib.CZ_MAX_SHIFT  # raw bits of a residual
 SLACK = lib.CZ_BLOCK_BYTES  # an encoder gives up when less than this is left of its buffer
+LONG_STREAM = 1 << 18  # cells, from which on a second set of states is worth its bytes
 
 VARIANTS = {ffi.string(each.name).decode(): each for each in map(lib.cz_variant_at, range(3)) if each}
 
@@ -34,10 +35,15 @@ def address(pointer: Any) -> int:
     return int(ffi.cast("intptr_t", pointer))
 
 
-def encoded(buffer: np.ndarray, write: Callable[[Any], None]) -> memoryview | None:
+def sets_for(cells: int) -> int:
+    """The sets of states in a stream that codes so many cells by tables."""
+    return 1 if cells < LONG_STREAM else 2
+
+
+def encoded(buffer: np.ndarray, sets: int, write: Callable[[Any], None]) -> memoryview | None:
     """What `write` codes into the stream that it is given, at the end of `buffer`; None if that does not fit."""
     stream = ffi.new("cz_stream *")
-    lib.cz_begin_encoding(stream, ffi.from_buffer("uint8_t[]", buffer), len(buffer))
+    lib.cz_begin_encoding(stream, sets, ffi.from_buffer("uint8_t[]", buffer), len(buffer))
     write(stream)
     length = lib.cz_end_encoding(stream)
     return buffer[-length:].data if length else None
@@ -48,18 +54,16 @@ def encode(contexts: np.ndarray, residuals: np.ndarray, shapes: np.ndarray, buff
 
     Each row takes the tables of its shape, or is left out if that is negative.
     """
-    tokens, push = [ffi.from_buffer("uint32_t[]", each) for each in tables().tokens], variant().encode
-    symbols, cells = (
-        (ffi.from_buffer("uint16_t[]", contexts), ffi.from_buffer("int32_t[]", residuals)),
-        residuals.shape[1],
-    )
+    tokens, push, cells = tables().tokens, variant().encode, residuals.shape[1]
+    rows = [(row * cells, shape * tokens[0].size) for row, shape in enumerate(shapes.tolist()) if shape >= 0]
+    entries = ffi.from_buffer("uint32_t[]", tokens)
+    chosen, values = ffi.from_buffer("uint16_t[]", contexts), ffi.from_buffer("int32_t[]", residuals)
 
     def write(stream: Any) -> None:
-        for row, shape in reversed(list(enumerate(shapes.tolist()))):
-            if shape >= 0:
-                push(stream, tokens[shape], symbols[0] + row * cells, symbols[1] + row * cells, cells)
+        for first, table in reversed(rows):
+            push(stream, entries + table, chosen + first, values + first, cells)
 
-    return encoded(buffer, write)
+    return encoded(buffer, sets_for(len(rows) * cells), write)
 
 
 class Source(NamedTuple):
@@ -77,9 +81,9 @@ NO_SOURCE = Source(0, 0, 0, 0)
 class Decoder:
     """Keeps a stream and its tables alive while kernels pull from its `source`."""
 
-    def __init__(self, data: bytes | memoryview) -> None:
+    def __init__(self, data: bytes | memoryview, sets: int) -> None:
         self._data, self.stream = ffi.from_buffer("uint8_t[]", data), ffi.new("cz_stream *")
-        lib.cz_begin_decoding(self.stream, self._data, len(data))
+        lib.cz_begin_decoding(self.stream, sets, self._data, len(data))
         self._slots = tables().slots  # threads that race to build the tables each get their own
         slots = address(ffi.from_buffer(self._slots))
         self.source = Source(address(variant().decode), address(self.stream), slots, self._slots.strides[0])

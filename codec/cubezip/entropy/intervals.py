@@ -28,7 +28,7 @@ def collecting(room: int) -> Channel:
 
 def reading(decoder: Decoder) -> Channel:
     """The channel is good for as long as the decoder lives."""
-    states = np.frombuffer(ffi.buffer(decoder.stream.state), np.int32)
+    states = np.frombuffer(ffi.buffer(decoder.stream.state), np.int32, WIDTH)
     function = address(variant().decode_intervals)
     return collecting(WIDTH)._replace(function=function, stream=address(decoder.stream), states=states)
 
@@ -36,7 +36,7 @@ def reading(decoder: Decoder) -> Channel:
 def encode(channel: Channel, buffer: np.ndarray) -> memoryview | None:
     """Code the collected intervals into the end of `buffer`; None if they do not fit."""
     with_intervals = ffi.from_buffer("uint32_t[]", channel.intervals), channel.filled[0]
-    return encoded(buffer, lambda stream: variant().encode_intervals(stream, *with_intervals))
+    return encoded(buffer, 1, lambda stream: variant().encode_intervals(stream, *with_intervals))
 
 
 @inline

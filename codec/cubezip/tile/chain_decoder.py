@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cubezip.entropy.coder import Decoder
+from cubezip.entropy.coder import Decoder, sets_for
 from cubezip.entropy.scale import walk
 from cubezip.errors import DamageError
 from cubezip.kernels.grid import Codes
@@ -30,8 +30,9 @@ class ChainDecoder:
         self._contexts = aligned((1, cells.grid.pitch), np.uint16)
 
     def decode(self, side: Buffer, packed: Buffer, stream: Buffer, planes: np.ndarray, trace: Trace | None) -> None:
-        chain, values, decoder = self._chain, self._chain.codes[: len(planes)], Decoder(stream)
+        chain, values = self._chain, self._chain.codes[: len(planes)]
         codes, numbers = Codes(values, *self._joiner.begin(side, len(planes))), chain.packer.read(packed, len(planes))
+        decoder = Decoder(stream, 1 if self._network else sets_for(np.count_nonzero(codes.tops) * values.shape[1]))
         if self._network:
             for band, guesses, size in self._network.decode(codes, numbers, decoder):
                 if trace:

@@ -15,7 +15,7 @@ from cubezip.prepare.repeats import Repeats
 from cubezip.segment import Settings
 from cubezip.tile.cells import Cells
 from cubezip.tile.chain import Chain
-from cubezip.tile.payload import Buffer, Mode, join_parts
+from cubezip.tile.payload import Buffer, Mode, lead_of
 from cubezip.weights.columns import CURVE
 from cubezip.weights.pack import Numbers
 
@@ -27,23 +27,23 @@ class ChainEncoder:
 
     def __init__(self, cells: Cells, found: Repeats, bands: int, effort: Effort, settings: Settings) -> None:
         self._chain, self._probe = Chain(cells, effort.depth, found, bands), effort.probe
-        self._opening = [bytes(effort.depth) + found.to_bytes()]
+        self._opening: list[Buffer] = [bytes(effort.depth) + found.to_bytes()]
         self._splitter = Splitter(cells.dtype, found.live, settings.without)
         self._fitter = new_fitter(cells.grid, effort.pixels, int(np.count_nonzero(found.live)))
         self._planner = Planner(self._chain.predictor, effort, self._fitter, self._chain.sizes.slow)
         self._contexts = aligned(self._chain.codes.shape, np.uint16, zeroed=False)
-        self._buffer = aligned(cells.pixels.nbytes + coder.SLACK, np.uint8, zeroed=False)
 
-    def encode(self, planes: np.ndarray) -> tuple[bytes | None, set[str]]:
-        """A segment's payload, or None if the residuals alone outgrow the samples; and the predictors that it uses."""
+    def encode(self, planes: np.ndarray, room: np.ndarray) -> tuple[memoryview | None, set[str]]:
+        """A segment's payload at the end of `room`, or None if it does not fit; and the predictors that it uses."""
         chain, values = self._chain, self._chain.codes[: len(planes)]
         described, side = self._splitter.split(planes, values)
         codes, numbers = Codes(values, *described), chain.packer.blank(len(planes))
-        if (stream := self._stream(codes, numbers)) is None:
+        stream = self._stream(codes, numbers, room)
+        lead, self._opening = lead_of(self.mode, [*self._opening, side, chain.packer.write(numbers)]), []
+        if stream is None or (first := len(room) - len(stream) - len(lead)) < 0:
             return None, set()
-        parts: list[Buffer] = [*self._opening, side, chain.packer.write(numbers), stream]
-        self._opening = []
-        return join_parts(self.mode, parts), self._predictors(numbers) if codes.tops.any() else set()
+        room.data[first : first + len(lead)] = lead
+        return room.data[first:], self._predictors(numbers) if codes.tops.any() else set()
 
     def _fit(self, codes: Codes, numbers: Numbers) -> Choices:
         """Fill the numbers, and turn the codes into residuals."""
@@ -56,9 +56,9 @@ class ChainEncoder:
             fit_and_walk(chain.grid, chain.sizes, codes, numbers, some, choices, self._probe, self._fitter)
         return choices
 
-    def _stream(self, codes: Codes, numbers: Numbers) -> memoryview | None:
+    def _stream(self, codes: Codes, numbers: Numbers, room: np.ndarray) -> memoryview | None:
         contexts, shapes = self._fit(codes, numbers)
-        return coder.encode(contexts, codes.cells, shapes, self._buffer)
+        return coder.encode(contexts, codes.cells, shapes, room)
 
     def _predictors(self, numbers: Numbers) -> set[str]:
         return {"linear", "grnn"} if numbers.mantissas[:, CURVE].any() else {"linear"}
@@ -73,11 +73,11 @@ class NetworkEncoder(ChainEncoder):
         super().__init__(cells, found, bands, effort, settings)
         stages = Stages.without(settings.without)
         self._network = Chain(cells, effort.depth, found, bands).network(stages)
-        self._opening = [bytes([stages]) + self._opening[0]]
+        self._opening = [bytes([stages]) + bytes(self._opening[0])]
 
-    def _stream(self, codes: Codes, numbers: Numbers) -> memoryview | None:
+    def _stream(self, codes: Codes, numbers: Numbers, room: np.ndarray) -> memoryview | None:
         self._fit(codes._replace(cells=codes.cells.copy()), numbers)
-        return self._network.encode(codes, numbers, self._buffer)
+        return self._network.encode(codes, numbers, room)
 
     def _predictors(self, numbers: Numbers) -> set[str]:
         return super()._predictors(numbers) | ({"network", "sample grnn"} if self._network.has_kin else {"network"})

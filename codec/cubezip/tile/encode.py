@@ -5,14 +5,16 @@ from functools import partial
 
 import numpy as np
 
+from cubezip.entropy.coder import SLACK
 from cubezip.fit.survey import Effort
+from cubezip.kernels.scratch import aligned
 from cubezip.predict.history import Depth
 from cubezip.predict.state import FARTHEST, WITH_COLUMN
 from cubezip.prepare import repeats
 from cubezip.segment import EncodedTile, Level, Segment, Settings
 from cubezip.tile.cells import Cells, as_stored, checksum, segment_bands
 from cubezip.tile.chain_encoder import ChainEncoder, NetworkEncoder
-from cubezip.tile.payload import Mode, join_parts
+from cubezip.tile.payload import Mode, lead_of
 
 EFFORTS: dict[Level, Effort] = {
     "fast": Effort(Depth(2, 1), most_taps=5, reach=WITH_COLUMN, grnn=False, toll=0.006, pixels=512, probe=8),
@@ -34,12 +36,16 @@ def _encode_parts(
 ) -> EncodedTile:
     segments, predictors, encoder = [], set[str](), None
     kind = NetworkEncoder if settings.level == "max" else ChainEncoder
+    # The payloads lie in one recycled buffer, from its end down, as the coder writes them.
+    room = aligned(sum(part.nbytes for part in parts) + SLACK, np.uint8, zeroed=False)
     for part in parts:
         encoder = encoder or kind(cells, found, sum(map(len, parts)), effort, settings)
         digest = checksum(cells.take(part))
-        payload, used = encoder.encode(cells.to_planes(len(part)))
+        payload, used = encoder.encode(cells.to_planes(len(part)), room[-part.nbytes - SLACK :])
         if payload is None or len(payload) > part.nbytes:
-            payload, used, encoder = join_parts(Mode.STORED, [as_stored(cells.take(part))]), set(), None
+            payload, used, encoder = memoryview(lead_of(Mode.STORED, []) + as_stored(cells.take(part))), set(), None
+        else:
+            room = room[: -len(payload)]
         segments.append(Segment(len(part), payload, digest))
         predictors |= used
     return EncodedTile(segments, frozenset(predictors))

@@ -13,9 +13,10 @@ class Mode(IntEnum):
     NETWORK = 2
 
 
-def join_parts(mode: Mode, parts: list[Buffer]) -> bytes:
+def lead_of(mode: Mode, parts: list[Buffer]) -> bytes:
+    """All of a payload that comes before its last part, from the other parts."""
     lengths = bytearray([mode])
-    for part in parts[:-1]:
+    for part in parts:
         length = len(part)
         while length > 127:
             lengths.append(length & 127 | 128)
