@@ -43,7 +43,7 @@ MIN_MEAN, MAX_MEAN = 8 * LOWEST_OCTAVE, 8 * 21
 EXACT_OCTAVE = 5  # bands with larger means drop low bits of their residuals' sizes
 SHAPE_COUNT = len(SHAPES)
 PLAIN_LEVELS = LEVELS - 4  # the levels that have no raw bits
-EXPONENT_BIAS = 127
+FIRST_QUARTER = 4 * (127 + 16)  # a float's exponent bias, and the bits of a lower half
 
 # Fields of `Sizes.band`.
 MEAN_INDEX, SHAPE_INDEX, BANDS_SEEN = range(3)
@@ -122,15 +122,24 @@ def fixed(w: np.ndarray, eighths: int) -> tuple[np.int16, np.int16, np.int16, np
 @inline
 def expect(w: tuple[np.int16, ...], fast: Vector, slow: Vector, near: Vector) -> Vector:
     summed = w[0] + high_product(fast, w[1]) + high_product(slow, w[2]) + high_product(near, w[3])
-    return cast(maximum(summed, LEAST_EXPECTED), F)
+    return maximum(summed, LEAST_EXPECTED)
+
+
+@inline
+def _quarter_octaves(sizes: Vector) -> Vector:
+    """Of positive 16-bit lanes, from FIRST_QUARTER on: a float's exponent and its first two mantissa bits.
+
+    Each size is converted as the upper half of 32 bits, so that nothing changes lanes. The lower half has no say, as
+    rounding carries no further than its sign bit.
+    """
+    pairs = view(sizes, np.int32)
+    lower, upper = view(cast(pairs << 16, F), np.int32), view(cast(pairs, F), np.int32)
+    return view(lower >> 21 | upper >> 5 & -0x10000, np.int16)
 
 
 @inline
 def context_of(expected: Vector, octave: int) -> Vector:
-    """A float's exponent and first two mantissa bits are its quarter octave."""
-    level = cast(view(expected, np.int32) >> 21, np.int16) + 4 * (
-        octave - EXPECTED_OCTAVE - EXPONENT_BIAS - LOWEST_OCTAVE
-    )
+    level = _quarter_octaves(expected) + (4 * (octave - EXPECTED_OCTAVE - LOWEST_OCTAVE) - FIRST_QUARTER)
     level = minimum(maximum(level, 1), PLAIN_LEVELS + 4 * MAX_SHIFT - 1)
     shift = maximum(level - (PLAIN_LEVELS - 4), 0) >> 2
     return minimum(level, (level & 3) + PLAIN_LEVELS) << TABLE_SHIFT | shift

@@ -80,7 +80,8 @@ def _observe(grid: Grid, sizes: Sizes, codes: Codes, band: int, gain: Gain, fitt
             size = where(coded, relative_size(load(residuals, band * cells + cell), gain), load(slow, cell))
             if fitter.counted[k]:
                 c = load(fast, cell), load(slow, cell), load(ring, ring_row(grid, 1) + x)
-                weight = where(coded, F(EXPECTED_UNIT / UNIT) / maximum(expect(w, c[0], c[1], c[2]), LEAST_ROUGH), F(0))
+                expected = maximum(cast(expect(w, c[0], c[1], c[2]), F), LEAST_ROUGH)
+                weight = where(coded, F(EXPECTED_UNIT / UNIT) / expected, F(0))
                 store(chunk, filled, weight * F(UNIT))
                 store(chunk, STRIDE + filled, cast(c[0], F) * weight)
                 store(chunk, 2 * STRIDE + filled, cast(c[1], F) * weight)

@@ -248,8 +248,8 @@ def cast(typing: Any, value: Any, dtype: Any) -> Any:
 
 @intrinsic
 def view(typing: Any, value: Any, dtype: Any) -> Any:
-    """The same bits as another type of the same size."""
-    lanes = Lanes(dtype.instance_type, value.width)
+    """The same bits as lanes of another type."""
+    lanes = Lanes(dtype.instance_type, value.width * value.dtype.bitwidth // dtype.instance_type.bitwidth)
     return lanes(value, dtype), lambda context, builder, _, given: builder.bitcast(
         given[0], context.get_value_type(lanes)
     )

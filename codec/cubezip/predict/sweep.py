@@ -7,7 +7,7 @@ import numpy as np
 
 from cubezip.kernels.grid import Codes, Grid
 from cubezip.kernels.jit import inline, kernel
-from cubezip.kernels.lanes import WIDTH, cast, item, load, minimum, prefetch, splat, store, view, where
+from cubezip.kernels.lanes import WIDTH, cast, item, load, minimum, prefetch, store, view, where
 from cubezip.predict.formula import column_rate_after, predict, remember
 from cubezip.predict.history import Stretch
 from cubezip.predict.state import BAND_REACH, OWN, ROW, F, State, origin_of, take_stretch, trail_of
@@ -46,16 +46,16 @@ def _sweep_row(
             store(guesses, at + x, guess)
         whole, given, flags = guess + ROUNDER - ROUNDER, load(values, at + x), load(masks, mask + x)
         # The residual counts towards the side of `whole` on which the guess lies.
-        flip = where(guess < whole, splat(np.int32(-1)), 0)
+        down, nearest = guess < whole, cast(whole, np.int32)
         if decoding:
-            found = view(minimum(view(cast(whole, np.int32) + (given ^ flip) - flip, np.uint32), top), np.int32)
+            found = view(minimum(view(nearest + where(down, 0 - given, given), np.uint32), top), np.int32)
             store(values, at + x, found)
             code = cast(found, F)
         else:
+            store(values, at + x, where(flags != 0, where(down, nearest - given, given - nearest), 0))
             code = cast(given, F)
             if mask != cell:  # only the fit looks at cells that are not live, and it wants their true codes
                 code = where(flags == load(masks, cell + x), code, whole)
-            store(values, at + x, where(flags != 0, (cast(code - whole, np.int32) ^ flip) - flip, 0))
         store(planes, own + x, code)
         remember(state.trails, reach, trail, x, where(flags != 0, code - base, F(0)), column_rate)
 

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import as_strided
 from cubezip.kernels.jit import inline, kernel
 from cubezip.kernels.lanes import NARROW, WIDTH, Vector, interleave, load, load_narrow, prefetch, store, swap_bytes
 
-LINES_AHEAD = 12
+LINES_AHEAD = 6
 WORDS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 Steps = tuple[int, int]  # from one line's matrix to the next, and from one of its rows to the next
 
