@@ -5,11 +5,14 @@ harness/check.c says what must hold. A test is skipped where its tool is not ins
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from cubezip.entropy.coder import VARIANTS
 
 HARNESS = Path(__file__).with_name("harness")
 CSRC = Path(__file__).parents[2] / "csrc"
@@ -27,7 +30,6 @@ cpu: model=corei7_skylake_x, reset_on_triple_fault=0
 megs: 32
 floppya: 1_44=boot.img, status=inserted
 boot: floppy
-optramimage1: file=program.img, address=0x400000
 port_e9_hack: enabled=1
 display_library: term
 sound: driver=dummy
@@ -35,6 +37,7 @@ speaker: enabled=0
 panic: action=fatal
 log: bochs.log
 """
+BOCHS_BLOCK = 128 << 10  # of its memory: an image is loaded whole only if it lies within one
 
 
 def needs(*tools):
@@ -70,6 +73,16 @@ def test_all_variants_agree_whatever_this_processor_has(native):
     assert native[-1].startswith("digest")
 
 
+def test_the_emulation_has_exactly_the_intrinsics_of_the_variant():
+    used, emulated = (re.findall(r"\b_mm\w+", path.read_text()) for path in (*REAL, HARNESS / "plain_intrinsics.h"))
+    assert set(used) == set(emulated)
+
+
+@pytest.mark.skipif("avx512" not in VARIANTS, reason="needs a processor with AVX-512")
+def test_the_emulation_agrees_with_this_processors_own_instructions(native, tmp_path):
+    assert run(build(tmp_path, "cc", *RELEASE, *SEEDED, *REAL)) == native
+
+
 def test_sanitizers_find_nothing_in_seeded_inputs(native, tmp_path):
     skip_unless_it_links(tmp_path, "cc", "-fsanitize=address,undefined", "int main(void) { return 0; }")
     program = build(tmp_path, "cc", *SANITIZED, *SEEDED, *EMULATED)
@@ -102,7 +115,11 @@ def test_real_avx512_instructions_on_an_emulated_skylake(native, tmp_path):
     program = build(tmp_path, "gcc", *RELEASE, *SEEDED, *REAL, *alone, placed, *low_registers, *bare)
     run("objcopy", "-Obinary", "--only-section=.boot", program, tmp_path / "boot.img")
     run("objcopy", "-Obinary", "--remove-section=.boot", "--remove-section=.note*", program, tmp_path / "program.img")
-    (tmp_path / "bochsrc").write_text(BOCHS)
+    image, settings = (tmp_path / "program.img").read_bytes(), BOCHS
+    for number, at in enumerate(range(0, len(image), BOCHS_BLOCK), 1):
+        (tmp_path / f"{number}.img").write_bytes(image[at : at + BOCHS_BLOCK])
+        settings += f"optramimage{number}: file={number}.img, address={0x400000 + at:#x}\n"
+    (tmp_path / "bochsrc").write_text(settings)
     # "c" starts the machine where Bochs is built with its debugger. It exits with 1 even after a clean shutdown.
     shown = subprocess.run(
         ["bochs", "-q", "-f", "bochsrc"],

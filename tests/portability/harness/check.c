@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 enum { TABLES = 16, TOTAL = 1 << CZ_PRECISION, RANGE = 1 << CZ_INTERVAL_PRECISION, MOST_BLOCKS = 16 };
+enum { FIELD_BITS = 12, MOST_FOLDED = 16 - CZ_PRECISION };
 enum { ROOMY = (MOST_BLOCKS + 2) * CZ_BLOCK_BYTES };
 
 #define TEXT(line) #line
@@ -21,6 +22,7 @@ static uint32_t tokens[TABLES * CZ_TOKENS], slots[TABLES * TOTAL];
 
 typedef struct {
     size_t count, cut; /* a stream is coded in two calls, which meet at `cut` */
+    int sets;
     uint16_t *contexts;
     int32_t *residuals;
     uint32_t *intervals; /* coded in place of the residuals, if not NULL */
@@ -49,10 +51,10 @@ static void make_table(int table, uint32_t *seed) {
         left -= counts[CZ_TOKENS / 2 + token] = 1 + next_random(seed) % (TOTAL / 2 / (2 * reach + 1)) * (token & 1);
     counts[CZ_TOKENS / 2] += left;
     for (uint32_t index = 0; index < CZ_TOKENS; start += counts[index++]) {
-        uint32_t own = start << CZ_PRECISION | (counts[index] - 1), escape = 1u << 31 | (counts[0] - 1);
-        tokens[table * CZ_TOKENS + index] = !table ? TOTAL - 1 : index && counts[index] ? own : escape;
+        uint32_t escape = CZ_ESCAPED | counts[0], marked = index && counts[index] ? counts[index] : escape;
+        tokens[table * CZ_TOKENS + index] = !table ? TOTAL : counts[index] ? start << FIELD_BITS | marked : escape;
         for (uint32_t k = 0; k < counts[index]; k++)
-            slots[table * TOTAL + start + k] = (index - CZ_TOKENS / 2) << 24 | k << CZ_PRECISION | (counts[index] - 1);
+            slots[table * TOTAL + start + k] = (index - CZ_TOKENS / 2) << 24 | k << FIELD_BITS | marked;
     }
 }
 
@@ -69,14 +71,15 @@ static void set_up(void) {
 /* The first bytes bound the raw bits and the residuals' size, so that whole blocks take each path of the coder. */
 static symbols take_symbols(input *from) {
     size_t blocks = take(from, 1) % (MOST_BLOCKS + 1), count = blocks * CZ_LANES;
-    uint32_t style = take(from, 1), wides = style & 1 ? CZ_MAX_WIDE + 1 : 1, sizes = style & 2 ? 33 : 1;
-    symbols s = {count, take(from, 1) % (blocks + 1) * CZ_LANES, malloc(2 * count), malloc(4 * count), NULL};
+    uint32_t style = take(from, 1), sizes = style & 2 ? 33 : 1;
+    size_t cut = take(from, 1) % (blocks + 1) * CZ_LANES;
+    symbols s = {count, cut, style & 16 ? 2 : 1, malloc(2 * count), malloc(4 * count), NULL};
     if (style % 16 >= 12) s.intervals = malloc(4 * count);
     for (size_t i = 0; i < count; i++) {
-        uint32_t table = take(from, 1) % TABLES, folded = take(from, 1) % (17 - CZ_PRECISION);
-        uint32_t wide = take(from, 1) % wides, size = take(from, 1), value = take(from, 4);
-        uint32_t bits = sizes > 1 ? size % sizes : folded + wide + table / 3;
-        s.contexts[i] = table ? (uint16_t)(table << CZ_TABLE_SHIFT | wide << CZ_WIDE_SHIFT | folded) : 0;
+        int wide = take(from, 1) < (style & 32 ? 4u : 256u) && style & 1; /* in all lanes, or in one here and there */
+        uint32_t table = take(from, 1) % TABLES, shift = take(from, 1) % (1 + (wide ? CZ_MAX_SHIFT : MOST_FOLDED));
+        uint32_t size = take(from, 1), value = take(from, 4), bits = sizes > 1 ? size % sizes : shift + table / 3;
+        s.contexts[i] = table ? (uint16_t)(table << CZ_PRECISION | shift) : 0;
         s.residuals[i] = table && bits ? (int32_t)value >> (32 - bits) : 0;
         uint32_t frequency = table ? 1 + ((value & (RANGE - 1)) >> size % 16) : RANGE;
         if (s.intervals) s.intervals[i] = (value >> 16) % (RANGE - frequency + 1) << 16 | (frequency - 1);
@@ -86,7 +89,7 @@ static symbols take_symbols(input *from) {
 
 static size_t encode(const cz_variant *variant, symbols s, uint8_t *buffer, size_t size) {
     cz_stream stream;
-    cz_begin_encoding(&stream, buffer, size);
+    cz_begin_encoding(&stream, s.sets, buffer, size);
     if (s.intervals) {
         variant->encode_intervals(&stream, s.intervals + s.cut, s.count - s.cut);
         variant->encode_intervals(&stream, s.intervals, s.cut);
@@ -101,7 +104,7 @@ static size_t encode(const cz_variant *variant, symbols s, uint8_t *buffer, size
 static int decode(const cz_variant *variant, symbols s, const uint8_t *data, size_t size, int32_t *found) {
     cz_stream stream;
     uint8_t *copy = memcpy(malloc(size), data, size);
-    cz_begin_decoding(&stream, copy, size);
+    cz_begin_decoding(&stream, s.sets, copy, size);
     if (s.intervals) {
         for (size_t at = 0; at < s.count; at += CZ_LANES) {
             for (int lane = 0; lane < CZ_LANES; lane++)
@@ -152,6 +155,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t length = encode(&cz_portable, s, buffer, ROOMY);
     uint8_t *stream = buffer + ROOMY - length;
     REQUIRE(length);
+    s.cut = take(&from, 1) % (s.count / CZ_LANES + 1) * CZ_LANES; /* where the calls meet has no say */
     for (size_t i = 0; i < length; i++) absorb(stream[i]);
     encode_everywhere(s, stream, length, length + CZ_BLOCK_BYTES);
     encode_everywhere(s, stream, length, take(&from, 2) % (length + CZ_BLOCK_BYTES));

@@ -33,12 +33,23 @@ static inline __mmask16 _mm512_cmplt_epu32_mask(__m512i a, __m512i b) {
     LANE_BY_LANE(__mmask16, result |= (a[i] < b[i]) << i);
 }
 
+static inline __mmask16 _mm512_cmpge_epu32_mask(__m512i a, __m512i b) {
+    LANE_BY_LANE(__mmask16, result |= (a[i] >= b[i]) << i);
+}
+
+static inline __m512i _mm512_mask_srli_epi32(__m512i others, __mmask16 mask, __m512i a, unsigned count) {
+    LANE_BY_LANE(__m512i, result[i] = !(mask >> i & 1) ? others[i] : count < 32 ? a[i] >> count : 0);
+}
+
 static inline __m512i _mm512_mask_or_epi32(__m512i others, __mmask16 mask, __m512i a, __m512i b) {
     LANE_BY_LANE(__m512i, result[i] = mask >> i & 1 ? a[i] | b[i] : others[i]);
 }
 
-static inline __m512i _mm512_i32gather_epi32(__m512i index, const void *base, int scale) {
-    LANE_BY_LANE(__m512i, result[i] = *(const uint32_t *)((const char *)base + (int64_t)(int32_t)index[i] * scale));
+static inline __m512i _mm512_mask_i32gather_epi32(__m512i others, __mmask16 mask, __m512i index, const void *base,
+                                                  int scale) {
+#define ELEMENT *(const uint32_t *)((const char *)base + (int64_t)(int32_t)index[i] * scale)
+    LANE_BY_LANE(__m512i, result[i] = mask >> i & 1 ? ELEMENT : others[i]);
+#undef ELEMENT
 }
 
 static inline __m512i _mm512_maskz_expand_epi32(__mmask16 mask, __m512i a) {
