@@ -85,14 +85,52 @@ def floating(left, right, out):
     store(out, 2 * WIDTH, view(view(a, np.int32) & 0x7FFFFFFF, np.float32))
     store(out, 3 * WIDTH, lanes.pick(load_narrow(left, 3), view(b, np.int32) & NARROW - 1))
     store(out, 4 * WIDTH, lanes.cast(lanes.lane_numbers(), np.float32))
+    store(out, 5 * WIDTH, lanes.magnitude(b))
 
 
 @given(operands)
-def test_division_views_and_picks(drawn):
+def test_division_views_picks_and_magnitudes(drawn):
     def expect(a, b):
-        return a / b, a * np.float32(0.1), np.abs(a), a[3 + b.view("i4") % NARROW], np.arange(WIDTH, dtype="f4")
+        picked = a[3 + b.view("i4") % NARROW]
+        return a / b, a * np.float32(0.1), np.abs(a), picked, np.arange(WIDTH, dtype="f4"), np.abs(b)
 
     check(floating, *pair(drawn, "f4"), expect)
+
+
+@pytest.mark.parametrize("types", ["i2 i4", "i4 i2", "u1 i8", "i8 u1", "f4 u2", "i2 u2"])
+def test_a_view_keeps_the_bytes_in_lanes_of_another_width(types):
+    source, target = (np.dtype(name).type for name in types.split())
+    add_one = numba.njit(lambda values, out: store(out, 1, view(load(values, 0), target) + 1))
+    for values in noise((20, WIDTH), source):
+        expected = np.pad(values.view(target) + target(1), 1)
+        found = np.zeros_like(expected)
+        add_one(values, found)
+        np.testing.assert_array_equal(found, expected)
+
+
+@numba.njit
+def item(array, index):
+    return lanes.item(array, index)
+
+
+@numba.njit
+def address_of(array, index, count):
+    return lanes.address_of(array, index, count)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i8", "f4"])
+def test_items_and_addresses_index_an_array_as_if_it_were_flat(dtype):
+    array = np.arange(-12, 12).astype(dtype).reshape(4, 6)[1:]
+    assert [item(array, index) for index in range(array.size)] == array.ravel().tolist()
+    for index in range(array.size):
+        assert address_of(array, index, 1) == array.ravel()[index:].ctypes.data
+
+
+def test_a_strided_array_has_no_flat_index():
+    strided = np.zeros(2 * WIDTH, "i4")[::2]
+    for function, *arguments in (item, 0), (address_of, 0, 1), (copy, 0, strided.copy(), 0):
+        with pytest.raises(numba.TypingError):
+            function(strided, *arguments)
 
 
 @numba.njit
@@ -146,3 +184,16 @@ def test_bounds_checks_see_both_ends_of_a_vector(first, at):
     checked(source, 8, target, 8)
     with pytest.raises(IndexError):
         checked(source, first, target, at)
+
+
+def test_bounds_checks_see_items_and_both_ends_of_what_c_is_given():
+    checked_item, checked_address = (numba.njit(boundscheck=True)(each.py_func) for each in (item, address_of))
+    array = np.arange(30).reshape(5, 6)[1:3]
+    assert checked_item(array, 11) == 17
+    assert checked_address(array, 0, 12) == array.ctypes.data
+    for index in -1, 12:
+        with pytest.raises(IndexError):
+            checked_item(array, index)
+    for index, count in (-1, 2), (0, 13), (12, 1):
+        with pytest.raises(IndexError):
+            checked_address(array, index, count)

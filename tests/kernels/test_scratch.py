@@ -23,3 +23,12 @@ def test_idle_memory_is_bounded():
     arrays = [scratch.aligned(10 << 20, np.uint8) for _ in range(12)]
     del arrays
     assert 0 < sum(map(len, scratch._idle.values())) <= scratch.MOST_KEPT
+
+
+def test_an_unzeroed_array_is_a_recycled_buffer_as_it_was_left():
+    scratch._idle.clear()
+    scratch.aligned((300, 1000), np.float32)[:] = 7
+    again = scratch.aligned((1000, 300), np.float32, zeroed=False)
+    assert again.shape == (1000, 300)
+    assert again.ctypes.data % scratch.CACHE_LINE == 0
+    assert (again == 7).all()
