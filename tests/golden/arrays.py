@@ -8,9 +8,10 @@ import numpy as np
 
 import cubezip
 from tests.golden import contents
-from tests.golden.rewrite import rewritten
+from tests.golden.rewrite import numbers, rewritten
 from tests.network.scenes import calibrated, materials, preferring_network
-from tests.plain.container import TYPES
+from tests.plain.container import TYPES, Segment
+from tests.plain.fields import Fields, full_hash
 from tests.tile.cubes import curved, light, noise, rectified, smooth, spiked
 
 F = np.float32
@@ -84,6 +85,65 @@ def spikes():
     return strewn(cube, 0.06, random().integers(0, 2**20, 200))
 
 
+def curves():
+    """Bands that need the curve, before and after one that does not."""
+    cube = curved((8, 24, 32))
+    return np.concatenate([cube[:5], cube[4:5] + 5, cube[5:]])
+
+
+def outliers(shape=(64, 32)):
+    """A quiet band with two far samples. One alone would be masked."""
+    band = np.rint(random().normal(100, 0.7, shape)).astype("u2")
+    band[9, 5], band[13, 20] = 65535, 30000
+    return band
+
+
+def quiet():
+    """Columns without noise beside faint noise with several tails. They take the smallest tables of each shape."""
+    rng, shape = random(39), (20, 16, 32)
+    tails = rng.standard_t(np.tile([99, 20, 10, 6, 3], 4)[:, None, None], shape)
+    sizes = (np.arange(32) >= 12) * np.repeat([0.4, 0.7, 1.2, 2], 5)[:, None, None]
+    return np.rint(1000 + tails * sizes + np.arange(512).reshape(16, 32)).astype("u2")
+
+
+def swelling_noise():
+    """The contrast of loud and quiet pixels jumps from band to band, by more than the size weights can say."""
+    rng, shape = random(44), (10, 8, 32)
+    logs = rng.normal(0, 1, shape[1:]) * rng.uniform(-1, 2, (shape[0], 1, 1))
+    return np.rint(rng.choice([-20, 20], shape) * np.exp(logs)).astype("i4")
+
+
+def window(shape):
+    """Many cells, of which few are coded."""
+    cube = np.full(shape, -9999, "i2")
+    cube[:, 5:8, 20:40] = counts((shape[0], 3, 20))
+    return cube
+
+
+def two_sets_of_wide_bits():
+    """Rows of three blocks and bands of an odd number, with long shifts and escapes."""
+    cube = window((23, 121, 96)).astype("i4")
+    cube[:5] = -(2**30)
+    cube[:2, :32] = np.indices((32, 96))  # or the pixels of the next band would be repeats
+    cube[2, :32] = outliers((32, 96))
+    cube[3:5, 5:8, 20:40] = random().integers(0, 2**20, (2, 3, 20))
+    return cube
+
+
+def far_repeats():
+    """Only a cube of over 64 bands gets a tile of over 65535 cells."""
+    cube = np.zeros((65, 191, 384), "i2")
+    cube[:6] = -9999
+    cube[:6, 4:8, :32] = cube[:6, 184:188, :32] = counts((6, 4, 32))
+    return cube
+
+
+def thousands_of_bands():
+    cube = np.zeros((4100, 2, 32), "i2")
+    cube[[0, 1, 4094, 4095, 4096, 4099]] = counts((6, 2, 32))
+    return cube
+
+
 def many_bands():
     """A few dozen pixels, whose bands keep returning to earlier ones."""
     ground = random().integers(0, 200, (24, 2, 32))
@@ -105,7 +165,7 @@ def uneven_noise():
 
 
 def many_segments():
-    """A segment holds 64 bands of this size. Few of them vary, and only in a window."""
+    """The encoder puts 64 bands of this size into a segment. Few of them vary, and only in a window."""
     cube = np.zeros((68, 64, 128), "i2")
     varying = [0, 1, 62, 63, 64, 65, 67]
     cube[varying] = -9999
@@ -171,8 +231,16 @@ STAGES = {
     "twins": twins,
     "textured": lambda: textured((2, 160, 32)),
     "turned": lambda: textured((3, 60, 5)),
-    "curve": lambda: curved((4, 24, 32)),
+    "curve": curves,
     "spikes": spikes,
+    "outliers": lambda: outliers()[None],
+    "quiet": quiet,
+    "swelling-noise": swelling_noise,
+    "far-repeats": far_repeats,
+    "nearly-two-sets": lambda: window((15, 128, 128)),
+    "two-sets": lambda: window((16, 128, 128)),
+    "two-sets-odd": two_sets_of_wide_bits,
+    "thousands-of-bands": thousands_of_bands,
     "step": lambda: (counts() * 10 + 3).astype("u2"),
     "low-bits": lambda: random().integers(-(2**39), 2**39, (2, 8, 30)),
     "value-table": lambda: sparse_histogram().astype("u2"),
@@ -195,7 +263,7 @@ STAGES = {
     "float-keys": lambda: np.exp(light((2, 16, 30)) - 60).astype(F),
 }
 MAX_STAGES = {
-    **{name: STAGES[name] for name in ("border", "repeats", "turned", "spikes", "many-segments")},
+    **{name: STAGES[name] for name in ("border", "repeats", "turned", "spikes", "many-segments", "two-sets")},
     "kin": lambda: materials((5, 36, 32), kinds=12),
     "renewals": many_bands,
     "large-band": large_band,
@@ -227,10 +295,25 @@ def stored_inside_a_run():
     def join_runs(_, blocks):
         blocks[0].runs[:] = [[segment for run in blocks[0].runs for segment in run]]
 
-    cube = np.zeros((12, 64, 64), "u1")
-    cube[:, :8] = smooth((12, 8, 64), "u1")
-    cube[4:8] = noise((4, 64, 64), "u1")
-    return rewritten(compress(cube, restart_every=4), join_runs), {"array": contents.of_array(cube)}
+    cube = np.zeros((6, 64, 64), "u1")
+    cube[:, :8] = smooth((6, 8, 64), "u1")
+    cube[2:4] = noise((2, 64, 64), "u1")
+    return rewritten(compress(cube, restart_every=2), join_runs), {"array": contents.of_array(cube)}
+
+
+def longest_segment():
+    """The encoder makes none so long. Without a map, constant bands fit any tile, so a small one is enlarged."""
+    cube = np.broadcast_to((np.arange(512) // 100 * (1 + 1j)).astype("c8")[:, None, None], (512, 64, 128))
+
+    def enlarge(description, blocks):
+        ((segment,),) = blocks[0].runs
+        fields = Fields(segment.payload)
+        mode, opening, *lengths = (fields.number() for _ in range(4))
+        payload = numbers(mode, 2, *lengths) + fields.take(opening)[:2] + fields.rest()
+        description.cubes[0] = description.cubes[0]._replace(lines=64, samples=128)
+        blocks[0] = blocks[0]._replace(height=64, width=128, runs=[[Segment(512, payload, full_hash(cube.tobytes()))]])
+
+    return rewritten(compress(cube[:, :2, :32]), enlarge), {"array": contents.of_array(cube)}
 
 
 def streamed(interleave):
@@ -255,6 +338,7 @@ def cases():
         yield f"max-{name}", partial(of_array, make, level="max")
     yield "fast-many-bands", partial(of_array, partial(faint_ground, 240), level="fast")
     yield "stage-stored-inside-a-run", stored_inside_a_run
+    yield "stage-longest-segment", longest_segment
     yield "layout-runs", partial(of_array, many_segments, restart_every=32)
     yield "layout-first-bands", partial(of_array, border, first_bands=[7, 2])
     yield "layout-metadata", with_metadata

@@ -27,6 +27,9 @@ class Cells:
         self.live = np.zeros(self.shape, bool)
         self.live[:, :samples] = True
         self.live.flat[list(self.repeats)] = False
+        self.origin = np.arange(self.count)
+        for cell, source in self.repeats.items():
+            self.origin[cell] = self.origin[source]
         self.twins = self.find_twins()
 
     def find_twins(self):
@@ -50,10 +53,8 @@ class Cells:
 
     def to_pixels(self, plane):
         """Fill in a plane's repeats, and arrange it by line and sample."""
-        for cell, source in self.repeats.items():
-            plane[cell] = plane[source]
         line, x = np.ogrid[: self.rows, : self.samples]
-        pixels = plane.reshape(self.shape)[(line + x) % self.rows, x]
+        pixels = plane[self.origin].reshape(self.shape)[(line + x) % self.rows, x]
         return pixels.T if self.turned else pixels
 
 
@@ -62,12 +63,14 @@ def read_repeats(repeat_map, count):
     if not repeat_map:
         return {}
     note("repeats")
+    require(zstandard.get_frame_parameters(repeat_map).window_size <= 2**23, "the map's window is at most 8 MiB")
     content = np.frombuffer(zstandard.ZstdDecompressor().decompressobj().decompress(repeat_map), np.uint8)
     marked = np.flatnonzero(np.unpackbits(content[: count // 8]))
     require(len(content) == count // 8 + 3 * len(marked), "each marked cell has a distance")
     low, middle, high = content[count // 8 :].reshape(3, -1).astype(int)
     distances = low + (middle << 8) + (high << 16)
     note("repeat over 255 cells away", middle > 0)
+    note("repeat over 65535 cells away", high > 0)
     require((distances <= marked).all(), "a repeat points into the grid")
     return {int(cell): int(cell - distance) for cell, distance in zip(marked, distances, strict=True) if distance}
 

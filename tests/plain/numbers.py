@@ -6,9 +6,11 @@ from collections import defaultdict
 import numpy as np
 
 from .fields import require
+from .stages import note
 
-COLUMNS = 77
-GROUP_STARTS = [0, 1, 2, 3, 10, 18, 20, 29, 30, 31, 33]
+GROUP_STARTS = [0, 1, 2, 3, 7, 8, 16, 18, 27, 28, 29, 31]
+WHOLE = {0, 1, 2, 7}
+SPAN, CONSTANT = 16, 27
 FAIR = None
 
 
@@ -19,11 +21,12 @@ class Row:
         values = np.ldexp(np.array(mantissas, np.float32), -np.array(exponents, np.int32))
         self.starts_stretch = mantissas[0] != 0
         self.mean_change, self.shape_change = mantissas[1:3]
-        self.size_changes = values[3:10]
-        self.spatial_changes = values[10:18]
-        self.start, self.span, self.knots = values[18], values[19], values[20:29]
-        self.constant = values[29]
-        self.taps = values[30:]
+        self.size_changes = values[3:7]
+        self.reach_change = mantissas[7]
+        self.spatial_changes = values[8:SPAN]
+        self.span, self.start, self.knots = values[SPAN], values[17], values[18:CONSTANT]
+        self.constant = values[CONSTANT]
+        self.taps = values[28:]
 
 
 class RangeCoder:
@@ -55,20 +58,22 @@ class RangeCoder:
         if not self.bit((contexts, "any")):
             return 0
         sign = -1 if self.bit((contexts, "negative")) else 1
-        size = 1
-        while size <= 62 and self.bit((contexts, size) if size < 6 else FAIR):
-            size += 1
+        for size in range(1, 64):
+            if not self.bit((contexts, min(size, 6))):
+                break
+        note("change that shares a context", size > 6)
         return sign * size
 
 
 class Numbers:
     """What a chain remembers of its numbers."""
 
-    def __init__(self):
+    def __init__(self, singles, groups):
+        self.columns = 43 + singles + 6 * groups
         self.contexts = {}
-        self.last = [0] * COLUMNS
+        self.last = [0] * self.columns
         self.lengths = defaultdict(lambda: 2)
-        self.exponents = [4] * COLUMNS
+        self.exponents = [4] * self.columns
 
     def read(self, part, bands):
         coder = RangeCoder(part, self.contexts)
@@ -77,19 +82,28 @@ class Numbers:
         return rows
 
     def read_row(self, coder):
-        mantissas = []
-        for column in range(COLUMNS):
-            left = column > 0 and mantissas[-1] != 0
-            not_zero = coder.bit(("not zero", column, self.last[column] != 0, left))
-            mantissas.append(self.read_number(coder, column) if not_zero else 0)
-        self.last = mantissas
+        mantissas, last_span = [0] * self.columns, self.last[SPAN]
+        for column in range(self.columns):
+            if SPAN < column < CONSTANT and mantissas[SPAN] == 0:
+                continue
+            left = column > 0 and mantissas[column - 1] != 0
+            if SPAN < column < CONSTANT:
+                note("curve after skipped curve columns", last_span == 0 and self.last[column] != 0)
+            if coder.bit(("not zero", column, self.last[column] != 0, left)):
+                mantissas[column] = self.read_number(coder, column)
+            self.last[column] = mantissas[column]
+        note("skipped curve columns", mantissas[SPAN] == 0)
+        note("number in the last column", mantissas[-1] != 0)
         return Row(mantissas, self.exponents)
 
     def read_number(self, coder, column):
         group = bisect_right(GROUP_STARTS, column)
         negative = coder.bit(("negative", column))
         self.lengths[group] = min(max(self.lengths[group] + coder.change(("length", group)), 1), 24)
-        self.exponents[column] = min(max(self.exponents[column] + coder.change(("exponent", group)), -16), 47)
+        if column not in WHOLE:
+            self.exponents[column] = min(max(self.exponents[column] + coder.change(("exponent", group)), -16), 47)
+            note("negative exponent", self.exponents[column] < 0)
+            note("least exponent", self.exponents[column] == -16)
         mantissa = 1
         for _ in range(self.lengths[group] - 1):
             mantissa = 2 * mantissa + coder.bit(FAIR)

@@ -1,15 +1,24 @@
-"""format-tile.md, "The residual stream": 32 interleaved rANS states."""
+"""format-tile.md, "The residual stream": one or two sets of 32 interleaved rANS states."""
 
 from .cells import LANES
 from .fields import Fields, require
 from .stages import note
-from .tables import ESCAPE
+from .tables import ESCAPE, SLOTS
+
+TWO_SETS = 2**18  # cells
 
 
 class Stream:
-    def __init__(self, part):
+    """`x` is the set whose turn it is."""
+
+    def __init__(self, part, sets):
         self.words = Fields(part)
-        self.x = [self.words.unsigned(32) for _ in range(LANES)]
+        self.sets = [[self.words.unsigned(32) for _ in range(LANES)] for _ in range(sets)]
+        self.x = self.sets[0]
+
+    def next_set(self):
+        self.sets.reverse()
+        self.x = self.sets[0]
 
     def refill(self, lane):
         if self.x[lane] < 2**16:
@@ -21,17 +30,22 @@ class Stream:
         return bits
 
     def finish(self):
-        require(not self.words.left and self.x == [2**16] * LANES, "the residual stream ends with its segment")
+        at_rest = all(x == [2**16] * LANES for x in self.sets)
+        require(at_rest and not self.words.left, "the residual stream ends with its segment")
 
 
 def decode_block(stream, tables, shifts):
     """The residuals of a block. Both arguments, and the result, map the lanes of its coded cells, in order."""
+    two = len(stream.sets) == 2
+    if not tables:
+        note("two sets, block without a coded cell", two)
+        return {}
     token, f, low, n = {}, {}, {}, {}
     for lane, table in tables.items():
         x = stream.x[lane]
-        token[lane], start, frequency = table[x % 4096]
-        stream.x[lane] = frequency * (x >> 12) + x % 4096 - start
-        f[lane] = min(shifts[lane], 4)
+        token[lane], start, frequency = table[x % SLOTS]
+        stream.x[lane] = frequency * (x >> 10) + x % SLOTS - start
+        f[lane] = min(shifts[lane], 6)
         low[lane] = stream.take(lane, f[lane])
     for lane in tables:
         n[lane] = 4 * stream.take(lane, 3) + 4 if token[lane] == ESCAPE else shifts[lane] - f[lane]
@@ -44,9 +58,13 @@ def decode_block(stream, tables, shifts):
         if token[lane] == ESCAPE:
             note("escape")
             note("escape of over 16 bits", n[lane] > 16)
+            note("escape with a shift", f[lane] > 0)
+            note("escape with a shift of over 6 bits", shifts[lane] > 6)
+            note("two sets, escape of over 16 bits", two and n[lane] > 16)
             h = u[lane] // 2 if u[lane] % 2 == 0 else -(u[lane] + 1) // 2
         else:
             h = token[lane] << n[lane] | u[lane]
         residuals[lane] = ((h << f[lane] | low[lane]) + 2**31) % 2**32 - 2**31
-    note("shift of over 4 bits", max(shifts.values(), default=0) > 4)
+    note("shift of over 6 bits", max(shifts.values()) > 6)
+    note("two sets, shift of over 6 bits", two and max(shifts.values()) > 6)
     return residuals

@@ -8,7 +8,6 @@ from .mode_tables import TableMode
 from .network.mode import NetworkMode
 from .numbers import Numbers
 from .prediction import Predictor
-from .residuals import Stream
 from .samples import Preparation
 from .stages import note
 
@@ -28,6 +27,10 @@ class Run:
         mode = fields.unsigned(8)
         require(mode in (STORED, TABLES, NETWORK), f"mode {mode} is known")
         self.segments += 1
+        most = min(16 * -(-(2**22) // (16 * self.lines * self.samples)), 4096)
+        require(bands <= most, "a segment has no more bands than its limit")
+        note("segment with the most bands for its tile", bands == most < 4096)
+        note("segment of 4096 bands", bands == 4096)
         if mode == STORED:
             note("stored segment")
             self.chain = None
@@ -44,8 +47,6 @@ class Run:
         if not self.chain:
             self.chain = Chain(mode, Fields(parts.pop(0)), self.lines, self.samples, real)
         require(mode == self.chain.mode, "the segments of a chain have one mode")
-        most = min(16 * -(-(2**19) // (16 * self.lines * self.samples)), 4096)
-        require(bands <= most, "a segment has no more bands than its limit")
         planes = self.chain.decode(2 * bands if is_complex else bands, *parts)
         if is_complex:
             note("complex planes")
@@ -61,7 +62,7 @@ class Chain:
         require(1 <= singles <= 13 and 1 <= groups <= 3, "singles and groups are within their limits")
         self.cells = Cells(lines, samples, opening.rest())
         self.preparation = Preparation(dtype, self.cells.live.ravel())
-        self.numbers = Numbers()
+        self.numbers = Numbers(singles, groups)
         self.predictor = Predictor(self.cells, singles, groups)
         self.model = NetworkMode(self.cells, switches) if mode == NETWORK else TableMode(self.cells)
 
@@ -69,18 +70,20 @@ class Chain:
         """The bits of `count` planes, by line and sample."""
         bands = self.preparation.read_bands(side_bytes, count)
         rows = self.numbers.read(numbers, count)
-        stream = Stream(residual_stream)
+        stream = self.model.open_stream(residual_stream, sum(band.top > 0 for band in bands))
         codes, in_stretch = [], 0
         for band, row in zip(bands, rows, strict=True):
             if band.top == 0:
                 note("band that is not coded")
                 codes.append(np.zeros(self.cells.count, int))
                 continue
-            note("stretch started by its number", row.starts_stretch and 0 < in_stretch < STRETCH)
-            note("stretch of 16 bands", in_stretch == STRETCH)
-            if row.starts_stretch or in_stretch == STRETCH:
+            note("first stretch without its number", not row.starts_stretch and in_stretch == 0)
+            if row.starts_stretch:
+                note("stretch after a shorter one", 0 < in_stretch < STRETCH)
+                note("stretch after one of 16 bands", in_stretch == STRETCH)
                 self.predictor.end_stretch()
                 in_stretch = 0
+            require(in_stretch < STRETCH, "a stretch has at most 16 bands")
             prediction = self.predictor.start_band(row, band.top, band.coded.reshape(self.cells.shape))
             self.model.decode_band(stream, row, prediction)
             self.predictor.join(prediction.codes)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .cells import Plane
 from .stages import note
 
 F = np.float32
@@ -13,9 +12,11 @@ class MeanIndex:
     def __init__(self):
         self.m = 24
 
-    def next_mean(self, change):
+    def add(self, change):
         self.m = min(max(self.m + change, -48), 168)
-        return F(2.0 ** (self.m // 8) * (1 + self.m % 8 / 8))
+        note("least mean index", self.m == -48)
+        self.o, self.e = self.m // 8, 8 + self.m % 8
+        self.mean = F(self.e * 2.0 ** (self.o - 3))
 
 
 def avg(a, b):
@@ -27,49 +28,54 @@ class Sizes:
         self.cells = cells
         self.fast = np.full(cells.shape, MEAN)
         self.slow = np.full(cells.shape, MEAN)
-        self.mean_index, self.shape = MeanIndex(), 2
-        self.v = np.array([0.25, 0, 0, 0.25, 0.5, 0, 0], F)
+        self.index, self.shape = MeanIndex(), 2
+        self.v = np.array([0.25, 0, 0, 0.75], F)
         self.bands = 0
 
     def start_band(self, numbers):
-        self.mean = self.mean_index.next_mean(numbers.mean_change)
+        self.index.add(numbers.mean_change)
+        o, e = self.index.o, self.index.e
         self.shape = min(max(self.shape + numbers.shape_change, 0), 4)
         self.v = self.v + numbers.size_changes
-        self.w = np.clip(self.v * np.array([512] + 6 * [16384], F), -32767, 32767).astype(int)
+        w = self.v * np.array([32 * e] + 3 * [1024 * e], F)
+        self.w = np.clip(w, -32767, 32767).astype(int)
+        note("size weight beyond its limits", np.abs(w) > 32767)
+        note("negative size weight", self.w < 0)
         note("sizes weigh the fast plane", self.w[1] != 0)
         note("sizes weigh the slow plane", self.w[2] != 0)
-        note("sizes weigh the fast plane's neighbours", self.w[5] != 0)
-        note("sizes weigh the column", self.w[6] != 0)
-        self.column = np.full(self.cells.pitch, MEAN)
-        self.size = Plane(self.cells.shape, MEAN, int)
+        self.drop = max(o - 5, 0)
+        note("sizes drop bits", self.drop > 0)
+        self.factor = min(2 ** (14 + self.drop - o) // e, 32767)
+        note("factor at its cap", self.factor == 32767)
+        self.R = np.full(self.cells.pitch, MEAN)
         self.slow_rate = max(65535 // (self.bands + 2), 2048)
         note("slowest rate of the sizes", self.slow_rate == 2048 and self.w[2] != 0)
         self.bands += 1
 
-    def fast_at(self, t, offset):
-        """fast[cell + offset] for each cell of row t."""
-        cell = t * self.cells.pitch + np.arange(self.cells.pitch) + offset
-        return np.where((cell >= 0) & (cell < self.cells.count), self.fast.take(cell, mode="clip"), MEAN)
+    def near(self):
+        return avg(self.R, np.concatenate([[MEAN], self.R[:-1]]))
 
-    def tables_and_shifts(self, t):
-        S, fast, pitch = self.size.at, self.fast_at, self.cells.pitch
-        contexts = [
-            self.fast[t],
-            self.slow[t],
-            avg(S(t, 1, 0), S(t, 1, 1)),
-            avg(avg(S(t, 1, -1), S(t, 1, 2)), avg(S(t, 2, 1), S(t, 2, 0))),
-            avg(avg(fast(t, pitch), fast(t, pitch + 1)), avg(fast(t, -1), fast(t, 1))),
-            self.column,
-        ]
-        total = (self.w[0] + sum(c * w >> 16 for c, w in zip(contexts, self.w[1:], strict=True))).astype(np.int16)
-        expected = np.maximum(total, 32).astype(F) * (self.mean / F(512))
-        level = np.clip((expected.view(np.int32) >> 21) - 484, 0, 115)
-        return np.where(level < 36, level, 36 + level % 4), np.maximum(level - 32, 0) >> 2
+    def tables_and_shifts(self, t, coded):
+        w = self.w
+        total = w[0] + (self.fast[t] * w[1] >> 16) + (self.slow[t] * w[2] >> 16) + (self.near() * w[3] >> 16)
+        note("expected size under its floor", coded & (total < 16))
+        expected = np.maximum(total.astype(np.int16), 16).astype(int)
+        k = np.frexp(expected)[1] - 1
+        level = 4 * (k + self.index.o - 3) + (4 * expected >> k)
+        note("level under its limit", coded & (level < 1))
+        level = np.clip(level, 1, 111)
+        smallest = coded & (level == 1)
+        note("smallest table of shape 0", smallest & (self.shape == 0))
+        note("smallest table of shape 1", smallest & (self.shape == 1))
+        note("smallest table of shape 2", smallest & (self.shape == 2))
+        note("smallest table of shape 3", smallest & (self.shape == 3))
+        note("smallest table of shape 4", smallest & (self.shape == 4))
+        return np.where(level < 32, level, 32 + level % 4), np.maximum(level - 28, 0) >> 2
 
     def update(self, t, residuals, coded):
-        size = np.minimum(np.abs(residuals).astype(F) * (F(2048) / self.mean), 32767).astype(int)
-        note("size at its cap", size == 32767)
-        size = np.where(coded, size, self.slow[t])
-        self.size.inside[t] = size
-        for itself, rate in (self.fast[t], 20480), (self.slow[t], self.slow_rate), (self.column, 4096):
+        size, most = np.abs(residuals >> self.drop), 32767 // self.factor
+        note("size over its cap", size > most)
+        size = np.where(coded, np.minimum(size, most) * self.factor, self.slow[t])
+        self.R = avg(self.near(), size)
+        for itself, rate in (self.fast[t], 20480), (self.slow[t], self.slow_rate):
             itself += (size - itself) * rate >> 16

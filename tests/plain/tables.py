@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 SHAPES = [(63, 0.8075), (17, 0.8354), (9, 0.8733), (5, 0.9490), (3, 1.1027)]
+SLOTS = 1024
 ESCAPE = "escape"
 ENTRIES = [ESCAPE, *range(-63, 63)]
 
@@ -21,22 +22,22 @@ def densities_before(nu):
 def frequencies(shape, table):
     nu, mu = SHAPES[shape]
     B = densities_before(nu)
-    z = (1 + (table % 4 + 0.5) / 4) * 2.0 ** min(table // 4 - 6, 2)
+    z = (1 + (table % 4 + 0.5) / 4) * 2.0 ** min(table // 4 - 6, 1)
 
     t, j = np.ogrid[-63:64, :16]
-    e = t - 0.5 - (j + 0.5) / 32 + (0.5 if table >= 36 else 0)
+    e = t - 0.5 - (j + 0.5) / 32 + (0.5 if table >= 32 else 0)
     q = np.clip(e * (64 * mu / z) + 4096, 0, 8191.5)
     whole = np.floor(q).astype(int)
     edges = (B[whole] + np.floor((B[whole + 1] - B[whole]) * (q - whole)).astype(np.int64)).sum(axis=1)
 
     mass, M = np.diff(edges), 16 * B[8192]
-    share = mass / M * 4096
-    tokens = np.where(share < 0.25, 0, np.maximum(np.rint(share), 1)).astype(int)
-    escape = 1 + int(np.rint((M - mass[tokens > 0].sum()) / M * 4096))
+    share = mass / M * SLOTS
+    tokens = np.where(share < 0.125, 0, np.maximum(np.rint(share), 1)).astype(int)
+    escape = max(int(np.rint((M - mass[tokens > 0].sum()) / M * SLOTS)), 1)
     result = [escape, *tokens.tolist()]
 
     large = sorted((i for i, f in enumerate(result) if 2 * f > max(result)), key=lambda i: -result[i])
-    missing = 4096 - sum(result)
+    missing = SLOTS - sum(result)
     for i, entry in enumerate(large):
         result[entry] += (missing + i) // len(large)
     return result
@@ -44,7 +45,7 @@ def frequencies(shape, table):
 
 @cache
 def slots(shape, table):
-    """For each of the 4096 slots, the (token, start, frequency) that holds it."""
+    """For each slot, the (token, start, frequency) that holds it."""
     held = []
     for token, frequency in zip(ENTRIES, frequencies(shape, table), strict=True):
         held += [(token, len(held), frequency)] * frequency

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..cells import LANES
 from ..fields import require
+from ..residuals import TWO_SETS, Stream
 from ..sizes import MeanIndex
 from ..stages import note
 from .blocks import Reading, decode_block
@@ -26,8 +27,13 @@ class NetworkMode:
         self.memory, self.network = Memory(cells), Network()
         self.components, self.kin = Components(cells), Kin(cells)
 
+    def open_stream(self, part, bands):
+        note("max: one set where mode 1 has two", bands * self.cells.count >= TWO_SETS)
+        return Stream(part, sets=1)
+
     def decode_band(self, stream, numbers, prediction):
-        mean = self.mean_index.next_mean(numbers.mean_change)
+        self.mean_index.add(numbers.mean_change)
+        mean = self.mean_index.mean
         note("max: repeats", bool(self.cells.repeats))
         if self.components.renew_if_due() and self.with_kin:
             self.kin.find(self.components)
