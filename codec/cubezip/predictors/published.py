@@ -31,7 +31,7 @@ def least_squares(inputs: np.ndarray, target: np.ndarray) -> np.ndarray:
         chunk[: len(rows), : part.shape[1]], chunk[:, part.shape[1] :] = part, 0
         accumulate(chunk, len(rows), CHUNK, gram)
     count = len(inputs)
-    terms = Terms(len(target) * 1.0, COUNTLESS, price=0.0, floor=1.0, ridge=DOUBLE, forced=count, most=count)
+    terms = Terms(len(target) * 1.0, COUNTLESS, price=0.0, floor=1.0, ridge=DOUBLE, forced=count, most=count, toll=0.0)
     mantissas, exponents = np.zeros((2, count), np.int32)
     choose(gram, count, terms, mantissas, exponents, new_scratch())
     return np.ldexp(mantissas.astype(float), -exponents) * scales[-1] / scales[:-1]
