@@ -127,7 +127,7 @@ def expect(w: tuple[np.int16, ...], fast: Vector, slow: Vector, near: Vector) ->
 
 @inline
 def _quarter_octaves(sizes: Vector) -> Vector:
-    """Of positive 16-bit lanes, from FIRST_QUARTER on: a float's exponent and its first two mantissa bits.
+    """Of 16-bit lanes over 1, from FIRST_QUARTER on: a float's exponent and its first two mantissa bits.
 
     Each size is converted as the upper half of 32 bits, so that nothing changes lanes. The lower half has no say, as
     rounding carries no further than its sign bit.

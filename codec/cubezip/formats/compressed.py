@@ -103,7 +103,8 @@ class CompressedCube(SourceCube):
     def map_chunks(self, work: Callable[[int], Result], numbers: Sequence[int], threads: int) -> Iterator[Result]:
         """Work through chunks on threads, small ones in batches, and yield the results in order."""
         step = max(1, PIECE_BYTES // self.grid.chunk_bytes)
-        batches = (partial(list, map(work, numbers[first : first + step])) for first in range(0, len(numbers), step))
+        firsts = range(0, len(numbers), step)
+        batches = (partial(list[Result], map(work, numbers[first : first + step])) for first in firsts)
         for done in run_in_order(batches, max(1, min(threads, WORKING_BYTES // self.grid.chunk_bytes))):
             yield from done
 

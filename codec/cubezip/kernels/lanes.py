@@ -179,7 +179,7 @@ def item(typing: Any, array: Any, index: Any) -> Any:
     """One element, without the steps that numba spends on a negative index."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_element(context, builder, array, *arguments, cgutils.intp_t(1)))
+        return builder.load(_element(context, builder, array, arguments[0], arguments[1], cgutils.intp_t(1)))
 
     return (array.dtype(array, types.intp), lower) if array.layout == "C" else None
 

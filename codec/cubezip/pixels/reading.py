@@ -39,7 +39,7 @@ def as_cube(source: Source) -> Iterator[Cube]:
         yield source
     else:
         if isinstance(source, np.ma.MaskedArray):
-            source = source.astype(np.result_type(source, np.float32)).filled(np.nan)
+            source = np.ma.filled(source.astype(np.result_type(source, np.float32)), np.nan)
         array = np.asarray(source)
         if array.ndim != 3:
             raise UsageError(f"a cube is shaped (bands, lines, samples), not {array.shape}")

@@ -161,7 +161,7 @@ class Patterns:
 
     def write(self, side: SideWriter, bits: np.ndarray, layout: Layout, found: Any, head: np.ndarray) -> tuple:
         """Find and send a segment's patterns, and note them in `head`; return `masks` and `mask_of`."""
-        masked = np.count_nonzero(found[:, MASKED])
+        masked = int(np.count_nonzero(found[:, MASKED]))
         if not masked:
             return self.unmasked(len(bits))
         store = self._new_store(np.zeros(len(bits), np.int32), masked)

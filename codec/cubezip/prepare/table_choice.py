@@ -111,7 +111,7 @@ def _jumps(values: np.ndarray, ranks: np.ndarray, slope: int, start: int, pairs:
         rank = I64(ranks[i])
         jump = values[i] - (rank * slope + start >> FRACTION) - jumped
         pairs[size], pairs[size + ONE], jumped = rank, jump, jumped + jump
-        logs += np.float32((rank - last) * abs(jump)).view(np.int32)  # a float's bits are about its logarithm
+        logs += I64(np.float32((rank - last) * abs(jump)).view(np.int32))  # a float's bits are about its logarithm
         size, last = size + U64(2 * (jump != 0)), rank if jump else last
     count = I64(size >> ONE)
     return count, 64 + logs / 2**23 + (2.53 - 127) * count

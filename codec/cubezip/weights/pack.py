@@ -45,7 +45,7 @@ def value(numbers: Numbers, band: int, column: int) -> np.float32:
 
 @inline
 def _bit_length(mantissa: int) -> int:
-    return (np.float32(abs(mantissa)).view(np.int32) >> 23) - 126
+    return int(np.float32(abs(mantissa)).view(np.int32) >> 23) - 126
 
 
 class Range(NamedTuple):
@@ -106,7 +106,7 @@ def _code(
         for column in range(len(groups)):
             if CURVE < column < TAPS and not mantissas[CURVE]:
                 continue
-            own, group, mantissa = column * CONTEXTS, np.uint64(groups[column]), np.int64(mantissas[column])
+            own, group, mantissa = column * CONTEXTS, np.uint64(groups[column]), int(mantissas[column])
             present = own + PRESENT + memory[column, WAS_PRESENT] + 2 * before
             coder, before = _decide(coder, data, odds, present, mantissa != 0)
             memory[column, WAS_PRESENT] = before

@@ -40,8 +40,8 @@ def _vote(codes: np.ndarray, mask: np.ndarray, size: int, least: int, room: Room
             lead, last = leads[code], winners[code]
             winner = last if lead else error
             winners[code], leads[code] = winner, lead + 2 * (winner == error) - 1
-    for code in range(size):
-        winners[code] *= leads[code] >= least
+    for i in range(size):
+        winners[i] *= leads[i] >= least
 
 
 @inline
