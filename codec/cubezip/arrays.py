@@ -10,7 +10,7 @@ from cubezip.container.archive import open_archive
 from cubezip.container.description import CubeSpec
 from cubezip.container.fields import Buffer
 from cubezip.container.layout import Interleave, bands_first, interleaved
-from cubezip.container.sinks import memory_file
+from cubezip.container.sinks import MemorySink
 from cubezip.container.writer import THOROUGH_SAMPLES, ArchiveWriter
 from cubezip.cube import ArrayCube
 from cubezip.errors import InputError, UsageError
@@ -56,14 +56,13 @@ def archive_of(
     without: frozenset[str] = frozenset(),
     total_samples: int | None = None,
 ) -> bytes:
-    archive = memory_file(spec.nbytes)
+    archive = MemorySink(spec.nbytes)
     writer = ArchiveWriter(
         archive.write, [spec], level=level, threads=threads, restart_every=restart_every, without=without
     )
     writer.write_cube(0, cube, total_samples)
     writer.finish()
-    archive.truncate()
-    return archive.getvalue()
+    return archive.finish()
 
 
 def compress_without(

@@ -6,26 +6,38 @@ import io
 import mmap
 from typing import Any
 
+import numpy as np
+
 from cubezip.container.fields import Buffer
 
 LEAST_RESERVED, MOST_RESERVED = 32 << 20, 1 << 30  # below the least, malloc hands out pages that it has used before
+NO_ROOM = np.empty(0, np.uint8)
 
 
-def memory_file(most: int) -> io.BytesIO:
-    """Room for up to about `most` bytes, which `truncate` and `getvalue` hand over without a copy.
+class MemorySink:
+    """Collects an archive of up to about `most` bytes, and hands it over without a copy."""
 
-    The faults of small pages would take a tenth of the time to encode. numpy asks for huge ones, but `bytes` does not.
-    """
-    if most < LEAST_RESERVED or not hasattr(mmap, "MADV_HUGEPAGE"):
-        return io.BytesIO()
-    file = io.BytesIO(bytes(min(most, MOST_RESERVED)))  # no page exists until it is written
-    with file.getbuffer() as room:
-        start = ctypes.addressof(ctypes.c_char.from_buffer(room))
-        before = start % mmap.PAGESIZE
-        ctypes.CDLL(None).madvise(
-            ctypes.c_void_p(start - before), ctypes.c_size_t(before + len(room)), mmap.MADV_HUGEPAGE
-        )
-    return file
+    def __init__(self, most: int) -> None:
+        self._file = io.BytesIO(bytes(min(most, MOST_RESERVED) if most >= LEAST_RESERVED else 0))  # no page exists yet
+        self._room = np.frombuffer(self._file.getbuffer(), np.uint8)
+        if len(self._room) and hasattr(mmap, "MADV_HUGEPAGE"):
+            # The faults of small pages would take a tenth of the time to encode. numpy asks for huge ones, `bytes` not.
+            before = self._room.ctypes.data % mmap.PAGESIZE
+            start, size = ctypes.c_void_p(self._room.ctypes.data - before), ctypes.c_size_t(before + len(self._room))
+            ctypes.CDLL(None).madvise(start, size, mmap.MADV_HUGEPAGE)
+
+    def write(self, data: Buffer) -> None:
+        if len(data) <= len(self._room):  # numpy copies without the GIL
+            self._room[: len(data)], self._room = np.frombuffer(data, np.uint8), self._room[len(data) :]
+            self._file.seek(len(data), io.SEEK_CUR)
+        else:
+            self._room = NO_ROOM  # the file cannot grow while it is viewed
+            self._file.write(data)
+
+    def finish(self) -> bytes:
+        self._room = NO_ROOM
+        self._file.truncate()
+        return self._file.getvalue()
 
 
 def write_fully(file: Any, data: Buffer) -> None:

@@ -12,7 +12,7 @@ from numba.core import cgutils
 from cubezip.entropy._rans import ffi, lib
 from cubezip.entropy.tables import tables
 from cubezip.errors import DamageError, UsageError
-from cubezip.kernels.jit import inline, intrinsic
+from cubezip.kernels.jit import inline, intrinsic, kernel
 from cubezip.kernels.lanes import address_of
 
 TABLE_SHIFT = lib.CZ_PRECISION
@@ -49,21 +49,36 @@ def encoded(buffer: np.ndarray, sets: int, write: Callable[[Any], None]) -> memo
     return buffer[-length:].data if length else None
 
 
+@intrinsic
+def call(typing: Any, function: Any, arguments: Any) -> Any:
+    """Call C with a tuple of addresses and sizes."""
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        words = cgutils.unpack_tuple(builder, given[1])
+        kind = ir.FunctionType(ir.VoidType(), [word.type for word in words])
+        builder.call(builder.inttoptr(given[0], kind.as_pointer()), words)
+
+    return types.none(types.intp, arguments), lower
+
+
+@kernel
+def _push(
+    function: int, stream: int, tokens: np.ndarray, contexts: np.ndarray, residuals: np.ndarray, shapes: np.ndarray
+) -> None:
+    entries, cells = tokens[0].size, residuals.shape[1]
+    for row in range(len(shapes) - 1, -1, -1):
+        if shapes[row] >= 0:
+            symbols = address_of(contexts, row * cells, cells), address_of(residuals, row * cells, cells)
+            call(function, (stream, address_of(tokens, shapes[row] * entries, entries), *symbols, cells))
+
+
 def encode(contexts: np.ndarray, residuals: np.ndarray, shapes: np.ndarray, buffer: np.ndarray) -> memoryview | None:
     """Code rows of native int32 residuals and their uint16 contexts into the end of `buffer`; None if they do not fit.
 
     Each row takes the tables of its shape, or is left out if that is negative.
     """
-    tokens, push, cells = tables().tokens, variant().encode, residuals.shape[1]
-    rows = [(row * cells, shape * tokens[0].size) for row, shape in enumerate(shapes.tolist()) if shape >= 0]
-    entries = ffi.from_buffer("uint32_t[]", tokens)
-    chosen, values = ffi.from_buffer("uint16_t[]", contexts), ffi.from_buffer("int32_t[]", residuals)
-
-    def write(stream: Any) -> None:
-        for first, table in reversed(rows):
-            push(stream, entries + table, chosen + first, values + first, cells)
-
-    return encoded(buffer, sets_for(len(rows) * cells), write)
+    function, sets = address(variant().encode), sets_for(np.count_nonzero(shapes >= 0) * residuals.shape[1])
+    return encoded(buffer, sets, lambda to: _push(function, address(to), tables().tokens, contexts, residuals, shapes))
 
 
 class Source(NamedTuple):
@@ -96,18 +111,6 @@ class Decoder:
     def finish(self) -> None:
         if not lib.cz_end_decoding(self.stream):
             raise DamageError("a tile's residuals are damaged")
-
-
-@intrinsic
-def call(typing: Any, function: Any, arguments: Any) -> Any:
-    """Call C with a tuple of addresses and sizes."""
-
-    def lower(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        words = cgutils.unpack_tuple(builder, given[1])
-        kind = ir.FunctionType(ir.VoidType(), [word.type for word in words])
-        builder.call(builder.inttoptr(given[0], kind.as_pointer()), words)
-
-    return types.none(types.intp, arguments), lower
 
 
 @inline

@@ -1,5 +1,7 @@
 """The encoder's choices for one tile's predictor: where stretches end, and the weights of each stretch."""
 
+from itertools import compress
+
 import numpy as np
 
 from cubezip.fit.choose import DOUBLE, MAX_VARIABLES, SINGLE
@@ -26,10 +28,9 @@ class Planner:
         self._state.planes[fitter.rows] = 0  # the fit looks past the ends of its rows, with weights of zero
 
     def cut_stretches(self, codes: Codes, numbers: Numbers) -> None:
-        counts = [np.count_nonzero(mask) for mask in codes.masks]
+        counts, masks = [np.count_nonzero(mask) for mask in codes.masks], codes.mask_of.tolist()
         length, most, last, shared = 0, 0, 0, codes.masks[0]
-        for band in np.flatnonzero(codes.tops).tolist():
-            mask = codes.mask_of[band]
+        for band, mask in compress(enumerate(masks), codes.tops.tolist()):
             ends = length == min(MAX_STRETCH, max(RAMP * (self._bands - length), 1))
             self._bands += 1
             if length and mask != last and not ends:

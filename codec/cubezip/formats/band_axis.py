@@ -116,5 +116,6 @@ def _likeness(values: np.ndarray, axis: int, chance: float = 0.0) -> float:
     for along in (1, 0, 1, 0, 1):  # every position weighs the same, so that a few bright ones cannot decide
         slices = slices / (np.linalg.norm(slices, axis=along, keepdims=True) + TINY)
     count, chance = len(slices), chance + 1 / slices.shape[1]
-    squares = np.square(np.triu(slices @ slices.T, 1)).sum() / (count * (count - 1) / 2)
+    products = np.einsum("ik,jk", slices, slices)  # BLAS would leave its threads spinning beside the encoder
+    squares = np.square(np.triu(products, 1)).sum() / (count * (count - 1) / 2)
     return max(0.0, (squares - chance) / (1 - chance))

@@ -31,10 +31,10 @@ def fingerprint(module: str) -> str:
     return xxhash.xxh32_hexdigest(source + imported.encode())
 
 
-def _cached(function: Function, **options: bool) -> Function:
+def _cached(function: Function, nogil: bool = True, **options: bool) -> Function:
     # numba names its cache after the function, and by itself would miss an edit to a callee in another file.
     function.__qualname__ += "_" + fingerprint(function.__module__.removeprefix("cubezip."))
-    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    compiled = njit(nogil=nogil, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     compiled._cache = KernelCache(function)
     return compiled
 
@@ -46,6 +46,11 @@ def kernel(function: Function) -> Function:
     otherwise land in inner loops wherever a tuple of arrays is passed on.
     """
     return _cached(function, _nrt=False)
+
+
+def brief_kernel(function: Function) -> Function:
+    """Like `kernel`, for a call of a few microseconds. It keeps the GIL: waking another thread would take longer."""
+    return _cached(function, nogil=False, _nrt=False)
 
 
 def allocating_kernel(function: Function) -> Function:

@@ -25,13 +25,13 @@ class Predictor:
 
     def stretches(self, codes: Codes, numbers: Numbers) -> Iterator[tuple[Stretch, np.ndarray]]:
         """The stretches of a segment, each with its bands. Bands with nothing to code are in none."""
-        bands = codes.tops.nonzero()[0]
-        starts = numbers.mantissas[bands[1:], STRETCH].nonzero()[0] + 1
-        for first, end in pairwise([0, *starts.tolist(), len(bands)] if len(bands) else []):
+        bands = [band for band, top in enumerate(codes.tops.tolist()) if top]
+        flags = numbers.mantissas[:, STRETCH].tolist()
+        for first, end in pairwise([*(k for k, band in enumerate(bands) if flags[band] or not k), len(bands)]):
             if end - first > MAX_STRETCH:
                 raise DamageError("a tile's predictor has too long a stretch of bands")
             stretch, self._planes = extend(self._planes, end - first, self._depth)
-            yield stretch, bands[first:end]
+            yield stretch, np.array(bands[first:end])
 
     def sweep(
         self,

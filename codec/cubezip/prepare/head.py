@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.kernels.jit import kernel
+from cubezip.kernels.jit import brief_kernel
 from cubezip.prepare.bits import U64
 from cubezip.prepare.lists import LONGEST, read_lists, unzigzag, write_lists, zigzag
 from cubezip.prepare.side import SideReader, SideWriter
@@ -36,7 +36,7 @@ class Coding(NamedTuple):
     mask_of: np.ndarray
 
 
-@kernel
+@brief_kernel
 def _chain(head: np.ndarray, changes: np.ndarray, last: np.ndarray, most: np.ndarray, reading: bool) -> None:
     """Fill `head` from `changes`, or the reverse, and raise `most` to each field's highest value."""
     for z in range(len(head)):

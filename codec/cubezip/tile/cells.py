@@ -12,7 +12,7 @@ from cubezip.tile.transpose import copy
 BAND_STEP = 16
 MAX_SEGMENT_BANDS = 4096  # each band takes kilobytes of parameters and padding, however few its pixels
 MAX_SEGMENT_SAMPLES = 1 << 22  # before the bands are rounded up to a step
-SEGMENT_SAMPLES = 1 << 19  # the encoder's: few enough for the caches, and enough that fixed costs do not count
+SEGMENT_SAMPLES = 3 << 18  # the encoder's: few enough for the caches, and enough that fixed costs do not count
 
 
 def segment_bands(lines: int, samples: int, wanted: int | None = None) -> int:

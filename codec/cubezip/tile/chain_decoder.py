@@ -47,10 +47,11 @@ class ChainDecoder:
 
     def _decode_by_tables(self, codes: Codes, numbers: Numbers, decoder: Decoder, trace: Trace | None) -> None:
         chain = self._chain
+        coded = codes.tops.nonzero()[0]
+        for bands in coded[:, None] if trace else [coded]:  # a trace counts each band's bytes
+            unread = decoder.unread if trace else 0
+            walk(chain.grid, chain.sizes, codes, numbers, bands, self._contexts, decoder.source)
+            if trace:
+                trace.residual_bytes[bands] = unread - decoder.unread
         for stretch, bands in chain.predictor.stretches(codes, numbers):
-            for some in bands[:, None] if trace else [bands]:  # a trace counts each band's bytes
-                unread = decoder.unread if trace else 0
-                walk(chain.grid, chain.sizes, codes, numbers, some, self._contexts, decoder.source)
-                if trace:
-                    trace.residual_bytes[some] = unread - decoder.unread
             chain.predictor.sweep(stretch, bands, codes, numbers, True, trace.guesses if trace else None)

@@ -137,7 +137,9 @@ class Packer:
 
     @staticmethod
     def blank(bands: int) -> Numbers:
-        return Numbers(np.zeros((bands, COLUMNS), np.int32), np.zeros((bands, COLUMNS), np.int32))
+        return Numbers(
+            *np.ndarray((2, bands, COLUMNS), np.int32, bytearray(8 * bands * COLUMNS))
+        )  # `zeros` drops the GIL
 
     def write(self, numbers: Numbers) -> bytes:
         data = np.empty(numbers.mantissas.size * BYTES_PER_NUMBER + 1, np.uint8)
