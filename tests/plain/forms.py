@@ -37,6 +37,8 @@ def keys(bits, band, codes, dtype):
     note("keys with low bits", band.shift > 0)
     note("keys with a step", band.step > 0)
     note("keys of floats", dtype.kind == "f" and band.top > 0)
+    if band.top == band.shift == 0:  # the same as below, and quick for a constant band
+        return np.full(len(codes), bits_from_key(band.base, dtype), np.uint64)
     return [
         bits_from_key(band.base + (band.step + 1) * (code * 2**band.shift + bits.field(band.shift)), dtype)
         for code in codes
