@@ -15,6 +15,7 @@ from typing import Any
 import numba
 import xxhash
 from numba.core import caching, config
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _settings: Any = config  # its names are made at run time
@@ -41,7 +42,9 @@ class KernelCache(caching.FunctionCache):
         installed = None if self.writable and _settings.CACHE_DIR else Path(self.cache_path)
         self._folders = [folder for folder in dict.fromkeys([self.writable, installed]) if folder]
 
-    def _load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all that it can compile, and scipy: a third of a short command's time.
+        rtsys.initialize(target_context)
         name, key = self._entry(sig, target_context.codegen())
         for folder in self._folders:
             with suppress(OSError, EOFError, pickle.UnpicklingError):  # absent, or cut off by a power failure
