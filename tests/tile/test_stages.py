@@ -6,7 +6,7 @@ import pytest
 from cubezip.prepare import repeats
 from cubezip.segment import LEVELS
 from cubezip.tile import decode_tile
-from cubezip.tile.cells import segment_bands
+from cubezip.tile.cells import cut_segments
 from cubezip.tile.payload import Mode
 from tests.tile.cubes import bits, curved, light, noise, rectified, round_trip, same, size, smooth
 
@@ -108,9 +108,9 @@ def test_constant_bands_cost_almost_nothing(level):
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_a_stored_segment_between_coded_ones(level):
-    step = segment_bands(64, 64)
-    cube = smooth((2 * step + 8, 64, 64), "u1")
-    cube[step : 2 * step] = noise((step, 64, 64), "u1")
+    cube = smooth((264, 64, 64), "u1")
+    _, middle, _ = cut_segments(cube)
+    middle[:] = noise(middle.shape, "u1")
     cube[:, 0, 1:9] = cube[:, 0, :1]  # the repeats must be sent again after the stored segment
     segments = round_trip(cube, level).segments
     assert [segment.payload[0] == Mode.STORED for segment in segments] == [False, True, False]
@@ -118,8 +118,9 @@ def test_a_stored_segment_between_coded_ones(level):
 
 @both_levels
 def test_leading_segments_decode_without_the_rest(level):
-    cube = rectified((3 * segment_bands(128, 128), 128, 128), "u2")
+    cube = rectified((96, 128, 128), "u2")
     segments = round_trip(cube, level).segments
+    assert len(segments) == 3
     for count in (1, 2):
         out = np.empty_like(cube[: sum(segment.bands for segment in segments[:count])])
         decode_tile(segments[:count], out)

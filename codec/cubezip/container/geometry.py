@@ -13,6 +13,7 @@ TILE_HEIGHT = 128
 FEW_BANDS = 64  # such cubes lean on spatial prediction, whose best weights vary across a scene: they get half the width
 WIDTH_STEP = 32  # every tile but the last of a strip is a multiple of this wide
 MIN_TILE_PIXELS = 16384  # thin cubes get wider tiles and narrow cubes taller ones, to pay for their models
+MIN_TILE_SAMPLES = 1 << 17  # and so do cubes of very few bands, to pay for the time that a tile takes to set up
 TILE_BYTES = 40 << 20  # about four tiles are in flight on two threads
 STRIP_BYTES = 176 << 20  # up to three strips are in memory at once
 # A block costs up to about 70 bytes and a run 16, which must stay under 1% of what they hold.
@@ -27,7 +28,7 @@ def strip_height(cube: CubeSpec, frame_lines: int | None = None) -> int:
         return min(most, max(frame_lines, _ceiling(MIN_FRAME_BYTES, cube.line_bytes)))
     width = cube.samples if 2 * cube.samples <= 3 * _usual_width(cube) else _usual_width(cube)
     most = max(1, min(most, _most_pixels(cube) // width))
-    wanted = min(most, max(TILE_HEIGHT, _ceiling(MIN_TILE_PIXELS, cube.samples)))
+    wanted = min(most, max(TILE_HEIGHT, _ceiling(_least_pixels(cube), cube.samples)))
     if not cube.lines:
         return wanted
     return _ceiling(cube.lines, max(_nearest(cube.lines, wanted), _ceiling(cube.lines, most)))
@@ -36,7 +37,7 @@ def strip_height(cube: CubeSpec, frame_lines: int | None = None) -> int:
 def tile_columns(cube: CubeSpec, height: int) -> list[range]:
     """The samples of each tile in a strip of `height` lines: all equally wide, but the last takes up the slack."""
     most = max(1, _most_pixels(cube) // height)
-    wanted = min(most, max(_usual_width(cube), _ceiling(MIN_TILE_PIXELS, height)))
+    wanted = min(most, max(_usual_width(cube), _ceiling(_least_pixels(cube), height)))
     count = max(_nearest(cube.samples, wanted), _ceiling(cube.samples, most))
     if count == 1:
         return [range(cube.samples)]
@@ -63,6 +64,10 @@ def band_runs(cube: CubeSpec, pixels: int, restart_every: int | None) -> list[ra
 
 def _usual_width(cube: CubeSpec) -> int:
     return TILE_WIDTH if cube.bands > FEW_BANDS else TILE_WIDTH // 2
+
+
+def _least_pixels(cube: CubeSpec) -> int:
+    return max(MIN_TILE_PIXELS, MIN_TILE_SAMPLES // max(cube.bands, 1))
 
 
 def _most_pixels(cube: CubeSpec) -> int:

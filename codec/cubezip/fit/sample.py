@@ -10,6 +10,7 @@ from cubezip.kernels.grid import Grid
 
 STRIP = 2  # rows
 LEAD = 2  # rows before a strip that only supply neighbours
+SPARSEST = 3  # a tile that is mostly fill takes at most this many times the rows of a full one
 
 
 class Fitter(NamedTuple):
@@ -23,7 +24,7 @@ class Fitter(NamedTuple):
 
 def new_fitter(grid: Grid, pixels: int, live: int) -> Fitter:
     """Evenly spread strips that hold about `pixels` of the tile's `live` pixels."""
-    strips = max(round(pixels / live * grid.rows / STRIP), 1)
+    strips = max(round(pixels * min(grid.rows / live, SPARSEST / grid.pitch) / STRIP), 1)
     if strips * (STRIP + LEAD) >= grid.rows:
         rows, counted = np.arange(grid.rows), np.ones(grid.rows, np.uint8)
     else:

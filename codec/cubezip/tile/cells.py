@@ -1,5 +1,7 @@
 """A few bands of a tile, between the caller's array and the cells that the kernels work on."""
 
+from itertools import pairwise
+
 import numpy as np
 import xxhash
 
@@ -13,11 +15,20 @@ BAND_STEP = 16
 MAX_SEGMENT_BANDS = 4096  # each band takes kilobytes of parameters and padding, however few its pixels
 MAX_SEGMENT_SAMPLES = 1 << 22  # before the bands are rounded up to a step
 SEGMENT_SAMPLES = 3 << 18  # the encoder's: few enough for the caches, and enough that fixed costs do not count
+FIRST_SEGMENT_SAMPLES = 1 << 18  # for readers of the first bands
 
 
-def segment_bands(lines: int, samples: int, wanted: int | None = None) -> int:
+def segment_bands(lines: int, samples: int, wanted: int) -> int:
     """The bands of a segment of such a tile that holds the wanted samples."""
-    return min(BAND_STEP * -(-(wanted or SEGMENT_SAMPLES) // (BAND_STEP * lines * samples)), MAX_SEGMENT_BANDS)
+    return min(BAND_STEP * -(-wanted // (BAND_STEP * lines * samples)), MAX_SEGMENT_BANDS)
+
+
+def cut_segments(samples: np.ndarray) -> list[np.ndarray]:
+    """The encoder's segments of a tile."""
+    bands, lines, width = samples.shape
+    first, step = (segment_bands(lines, width, wanted) for wanted in (FIRST_SEGMENT_SAMPLES, SEGMENT_SAMPLES))
+    starts = [0, *range(first if bands > step else bands, bands, step), bands]
+    return [samples[start:stop] for start, stop in pairwise(starts)]
 
 
 def checksum(pixels: np.ndarray) -> int:

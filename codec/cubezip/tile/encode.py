@@ -12,7 +12,7 @@ from cubezip.predict.history import Depth
 from cubezip.predict.state import FARTHEST, WITH_COLUMN
 from cubezip.prepare import repeats
 from cubezip.segment import EncodedTile, Level, Segment, Settings
-from cubezip.tile.cells import Cells, as_stored, checksum, segment_bands
+from cubezip.tile.cells import Cells, as_stored, checksum, cut_segments
 from cubezip.tile.chain_encoder import ChainEncoder, NetworkEncoder
 from cubezip.tile.payload import Mode, lead_of
 
@@ -77,9 +77,8 @@ def encode_tile(samples: np.ndarray, settings: Settings) -> EncodedTile:
 
     A payload is at most one byte longer than its samples, and all segments but the last hold at least 4 KiB of them.
     """
-    bands, lines, width = samples.shape
-    step = min(segment_bands(lines, width), bands)
-    parts = [samples[first : first + step] for first in range(0, bands, step)]
+    (bands, lines, width), parts = samples.shape, cut_segments(samples)
+    step = max(map(len, parts))
     cells = Cells(step, lines, width, samples.dtype)
     searched = 0 if "repeats" in settings.without else bands
     distances = repeats.find(lambda chosen: cells.gather(samples[chosen]), searched, step, cells.inside)
