@@ -27,7 +27,7 @@ def cut_segments(samples: np.ndarray) -> list[np.ndarray]:
     """The encoder's segments of a tile."""
     bands, lines, width = samples.shape
     first, step = (segment_bands(lines, width, wanted) for wanted in (FIRST_SEGMENT_SAMPLES, SEGMENT_SAMPLES))
-    starts = [0, *range(first if bands > step else bands, bands, step), bands]
+    starts = [0, *range(min(first, step) if bands > step else bands, bands, step), bands]
     return [samples[start:stop] for start, stop in pairwise(starts)]
 
 
