@@ -81,7 +81,12 @@ def test_tiles_cover_a_strip_within_the_limits(bands, lines, samples, dtype):
 
 @pytest.mark.parametrize(
     ("shape", "height", "widths"),
-    [((200, 145, 145), 145, [145]), ((200, 512, 192), 256, [192]), ((200, 2030, 580), 254, [128] * 4 + [68])],
+    [
+        ((200, 145, 145), 145, [145]),
+        ((200, 512, 192), 128, [192]),
+        ((200, 2030, 580), 127, [288, 292]),
+        ((64, 2048, 580), 128, [128] * 4 + [68]),
+    ],
 )
 def test_usual_geometry(shape, height, widths):
     cube = CubeSpec(*shape, np.dtype("u2"))

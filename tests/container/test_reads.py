@@ -89,7 +89,7 @@ def test_a_pixel_costs_its_tile():
 
 
 def test_a_band_costs_the_segments_up_to_it():
-    array = smooth((128, 256, 128))
+    array = smooth((128, 128, 256))  # one tile of the usual size
     assert bytes_for(cubezip.compress(array), 3) < 0.2
     assert bytes_for(cubezip.compress(array, restart_every=8), 100) < 0.08
     assert bytes_for(cubezip.compress(array, first_bands=[100, 9, 50]), [9, 50, 100]) < 0.05

@@ -41,6 +41,7 @@ def cubes():
     yield "rectified", rectified((70, 40, 50), "u2")
     yield "calibrated", calibrated((6, 64, 64))
     yield "materials", materials((36, 32, 64))
+    yield "two_sets_of_states", smooth((16, 128, 128), "u2")
     yield "curved", curved((8, 48, 64))
     fading = smooth((2, 8000, 32), "u2")  # long enough for a running mean without a floor to go subnormal
     fading[:, 10:-10] = 5000

@@ -20,6 +20,7 @@ from cubezip.errors import DamageError
 from cubezip.prepare.repeats import Repeats
 from cubezip.segment import LEVELS, Settings
 from cubezip.tile import decode, decode_tile, encode_tile
+from cubezip.weights.columns import WHOLE
 from cubezip.weights.pack import MAX_EXPONENT, MAX_LENGTH, MIN_EXPONENT, Packer
 from tests.network.scenes import calibrated, materials, preferring_network
 from tests.tile.cubes import patchy, rectified, smooth, spiked
@@ -30,6 +31,12 @@ DTYPES = ["u2", "i2", "f4", "f8", "c8"]
 
 # Tiles of a few thousand samples then have several segments.
 short_segments = mock.patch("cubezip.tile.cells.SEGMENT_SAMPLES", 1)
+# The longer of those segments then have two sets of states.
+early_second_set = mock.patch("cubezip.entropy.coder.LONG_STREAM", 10_000)
+
+
+def owned(segment):
+    return segment._replace(payload=bytes(segment.payload))
 
 
 def write_tiles(path):
@@ -46,11 +53,11 @@ def write_tiles(path):
         calibrated((4, 40, 64)),
         materials((36, 16, 32)),
     ]
-    with short_segments, preferring_network:
+    with short_segments, early_second_set, preferring_network:
         tiles = [(cube, encode_tile(cube, Settings(level))) for cube in cubes for level in LEVELS]
     assert all(tile.predictors for _, tile in tiles)
     assert {"network", "sample grnn"} <= {name for _, tile in tiles for name in tile.predictors}
-    path.write_bytes(pickle.dumps([(cube.shape, cube.dtype, tile.segments) for cube, tile in tiles]))
+    path.write_bytes(pickle.dumps([(cube.shape, cube.dtype, list(map(owned, tile.segments))) for cube, tile in tiles]))
 
 
 def mutated(payload, rng):
@@ -82,6 +89,7 @@ def wild_parameters(rng):
         most = (1 << rng.integers(1, MAX_LENGTH + 1, chosen.sum())) - 1
         numbers.mantissas[chosen] = rng.integers(-most, most + 1)
         numbers.exponents[chosen] = rng.integers(MIN_EXPONENT, MAX_EXPONENT + 1, chosen.sum())
+        numbers.exponents[:, WHOLE] = 0
         return numbers
 
     return mock.patch.object(Packer, "read", wild)
@@ -129,6 +137,7 @@ def play(tiles, seed):
 
 
 @short_segments
+@early_second_set
 @mock.patch.object(decode, "checksum", lambda pixels: 0)
 @mock.patch.object(Decoder, "finish", lambda self: None)
 def main(path, rounds, seed):

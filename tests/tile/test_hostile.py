@@ -9,10 +9,17 @@ import zstandard
 
 import cubezip
 from cubezip.errors import DamageError
+from cubezip.fit.planner import Planner
+from cubezip.predict.history import MAX_STRETCH, Depth
 from cubezip.prepare.repeats import Repeats
+from cubezip.segment import LEVELS
 from cubezip.tile import decode_tile
+from cubezip.tile.payload import lead_of, split_parts
+from cubezip.weights.columns import STRETCH
+from cubezip.weights.pack import Packer
+from tests.network.scenes import preferring_network
 from tests.portability.child import BOUNDS_CHECKS, run_module
-from tests.tile.cubes import noise, rectified, round_trip, same
+from tests.tile.cubes import noise, rectified, round_trip, same, smooth
 from tests.tile.fuzz import write_tiles
 
 ROUNDS = int(os.environ.get("CUBEZIP_FUZZ_ROUNDS", 1000))
@@ -42,6 +49,30 @@ def test_no_cut_or_changed_byte_gives_wrong_samples():
         except DamageError:
             continue
         assert same(out, cube)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_stretch_may_have_16_coded_bands(level, monkeypatch):
+    cube = smooth((MAX_STRETCH + 2, 20, 40), "u2")
+    cube[[0, 7]] = 5  # bands that are not coded do not count
+    monkeypatch.setattr(Planner, "cut_stretches", lambda *_: None)
+    with preferring_network:
+        assert round_trip(cube, level).predictors
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(("bands", "starts"), [(17, []), (17, [0]), (18, [1]), (18, [17]), (60, [16, 32])])
+def test_a_longer_stretch_is_damage(bands, starts, level):
+    cube = smooth((bands, 20, 40), "u2")
+    with preferring_network:
+        (segment,) = round_trip(cube, level).segments
+    opening, side, packed, stream = split_parts(segment.payload, 4)
+    taps = Depth(*opening[level == "max" :][:2]).taps
+    numbers = Packer(taps).read(packed, bands)
+    numbers.mantissas[:, STRETCH] = np.isin(np.arange(bands), starts)
+    payload = lead_of(segment.payload[0], [opening, side, Packer(taps).write(numbers)]) + stream
+    with pytest.raises(DamageError, match="too long a stretch"):
+        decode_tile([segment._replace(payload=payload)], np.empty_like(cube))
 
 
 def test_a_repeat_cannot_point_before_its_tile():
