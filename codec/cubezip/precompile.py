@@ -41,6 +41,9 @@ def _round_trip(array: np.ndarray, level: Level, **options: str) -> None:
 
 
 def _cubes(dtype: np.dtype) -> Iterator[np.ndarray]:
+    if dtype.kind == "b":  # coded as its bytes, whatever they hold
+        yield from (cube.view(dtype) for cube in _cubes(np.dtype(np.uint8)))
+        return
     random = np.random.default_rng(0)
     band, line, sample = np.ogrid[: SHAPE[0], : SHAPE[1], : SHAPE[2]]
     ground = (2 + np.sin(line / 7) * np.cos(sample / 5)) ** (1 + np.sin(band / 3) / 2)
@@ -49,13 +52,14 @@ def _cubes(dtype: np.dtype) -> Iterator[np.ndarray]:
     combed = np.rint(np.rint(light) * 1.4)  # calibration leaves gaps between the values
     twins = counts[np.arange(SHAPE[0]) * 4 // 5] * min(dtype.itemsize, 2) ** 3  # equal bands need a finer fit
     sparse = np.rint(np.rint(light / 8) ** 1.7)  # uneven gaps
-    if dtype.kind == "b":
-        kinds = [light > 40]
-    elif dtype.kind in "iu":
+    if dtype.kind in "iu":
         kinds = [counts, combed, sparse, twins, counts // 8 * 8, light * 2.0 ** (8 * dtype.itemsize - 8)]
     else:
         lattices = [counts, combed, sparse, twins, counts / 10000, counts * (0.0017 + band / 1e4) + band / 7]
         kinds = [light, *lattices, np.sqrt(counts // 20)]
+    if dtype == np.float16:  # values of all sizes suit no grid, and their bits can have steps and gaps as integers do
+        ranks = random.integers(4, 30, SHAPE)
+        kinds += [bits.astype(np.uint16).view(dtype) for bits in (1000 * ranks, ranks**3)]
     noise = np.frombuffer(random.bytes(light.size * dtype.itemsize), dtype).reshape(SHAPE)
     for values in kinds:
         cube = values.astype(dtype)
@@ -63,6 +67,7 @@ def _cubes(dtype: np.dtype) -> Iterator[np.ndarray]:
         yield _blemished(cube, line + sample < 20, random)
     yield np.where(band % 8 == 3, noise, kinds[0].astype(dtype))
     yield noise
+    yield noise[:1, :1, :16].repeat(SHAPE[0], 0)  # 8-bit samples need the finer fit only where pixels are few
 
 
 def _blemished(cube: np.ndarray, corner: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -70,7 +75,7 @@ def _blemished(cube: np.ndarray, corner: np.ndarray, random: np.random.Generator
     cube = cube[:, np.arange(SHAPE[1]) * 4 // 5]
     cube[5:9] = np.minimum(cube[5:9], np.sort(cube[5].ravel())[cube[5].size // 2])
     cube[12] = cube[12, 0, 0]
-    stray = {"f": np.nan, "c": np.nan, "b": 1}.get(cube.dtype.kind) or np.iinfo(cube.dtype).max
+    stray = np.nan if cube.dtype.kind in "fc" else np.iinfo(cube.dtype).max
     cube[random.random(SHAPE) < 0.001] = stray
     cube[np.broadcast_to(corner, SHAPE)] = 0
     return cube

@@ -23,12 +23,17 @@ arrays += [sample.load().astype(dtype), Scene(20, 300, 300, fill=True).array().a
 for array in arrays:
     array.flags.writeable = False
     for level in ["fast", "default", "max"][: 3 if array.size < 50_000 else 2]:
-        for interleave in "bsq", "bip":
+        for interleave in "bsq", "bil", "bip":
             cubezip.decompress(cubezip.compress(array, level=level, interleave=interleave))
+    for interleave in "bsq", "bil", "bip":
+        swapped = array.astype(array.dtype.newbyteorder())
+        archive = cubezip.compress(swapped, level="fast", interleave=interleave, restart_every=16)
+        cubezip.decompress(archive)
+        cubezip.open(archive)[1:, ::2, 1:]
 """
 
 
-@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "float16", "float32"])
 def test_compiling_ahead_leaves_nothing_to_compile(dtype, pytestconfig):
     run = subprocess.run(
         [sys.executable, "-c", NOTHING_LEFT, dtype], capture_output=True, text=True, cwd=pytestconfig.rootpath
