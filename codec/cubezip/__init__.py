@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from cubezip.folders import verify_folder as verify_folder
     from cubezip.metadata import Metadata as Metadata
     from cubezip.opening import open as open
-    from cubezip.streaming import Writer as Writer
-    from cubezip.streaming import read_lines as read_lines
+    from cubezip.streaming.reader import read_lines as read_lines
+    from cubezip.streaming.writer import Writer as Writer
 
 _PACKAGES = ("bands", "ctd", "predictors")
 _NAMES = {
@@ -45,7 +45,8 @@ _NAMES = {
     "folders": ("FolderError", "compress_folder", "decompress_folder", "verify_folder"),
     "metadata": ("Metadata",),
     "opening": ("open",),
-    "streaming": ("Writer", "read_lines"),
+    "streaming.reader": ("read_lines",),
+    "streaming.writer": ("Writer",),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 

@@ -11,7 +11,7 @@ from cubezip.container.sources import Readable, open_source
 from cubezip.container.stored_cube import StoredCube
 from cubezip.cube import Cube
 from cubezip.errors import InputError, UsageError
-from cubezip.urls import NAMES, Named, Place, as_place
+from cubezip.storage.urls import NAMES, Named, Place, as_place
 
 
 def open(source: Readable, name: str | None = None, *, threads: int | None = None, **options: Any) -> Cube:
@@ -51,7 +51,7 @@ def is_archive(name: Named) -> bool:
 
 def _open_input(place: Place, name: str | None, threads: int, options: dict[str, Any]) -> Cube:
     from cubezip import formats
-    from cubezip.mirror import mirrored
+    from cubezip.formats.mirror import mirrored
 
     if unknown := options.keys() - formats.Options.__dataclass_fields__.keys():
         raise UsageError(f"there is no option {', '.join(sorted(unknown))}")

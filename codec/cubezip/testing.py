@@ -11,7 +11,7 @@ from cubezip.container.layout import Interleave, bands_first
 from cubezip.cube import ArrayCube, Cube
 from cubezip.errors import DamageError
 from cubezip.formats.layout import first_difference
-from cubezip.urls import NAMES
+from cubezip.storage.urls import NAMES
 
 STRIP_BYTES = 64 << 20
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cubezip.recycling import Recycler
+from cubezip.container.recycling import Recycler
 
 
 def test_memory_is_reused_only_once_no_view_holds_it():

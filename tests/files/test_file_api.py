@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import cubezip
 from corpus.scenes import Scene
 from cubezip.container.writer import ArchiveWriter
-from cubezip.output import drafts, writing
+from cubezip.storage.output import drafts, writing
 
 SCENE = Scene(5, 20, 30)
 

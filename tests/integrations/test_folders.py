@@ -98,7 +98,7 @@ def test_even_force_lets_no_input_replace_another(cli, flight):
 
 def test_a_key_cannot_lead_out_of_the_destination(cli, flight, server, bucket, monkeypatch):
     cubezip.compress_folder("flight", bucket)
-    monkeypatch.setattr("cubezip.urls.Url.files", lambda self, deep: {"../a.cubez": 9, "scene.log.cubez": 9})
+    monkeypatch.setattr("cubezip.storage.urls.Url.files", lambda self, deep: {"../a.cubez": 9, "scene.log.cubez": 9})
     run = cli("decompress", bucket, "-C", "back", "--json")
     assert statuses(run) == {"done": 1, "failed": 1} and "not safe" in run.err
 

@@ -7,7 +7,7 @@ import pytest
 
 import cubezip
 from corpus.scenes import Scene
-from cubezip.urls import Url, redacted
+from cubezip.storage.urls import Url, redacted
 
 
 def is_upload(environ):

@@ -7,7 +7,7 @@ import numpy as np
 
 from cubezip.errors import InputError
 from cubezip.pixels import as_cube, missing
-from cubezip.urls import Place
+from cubezip.storage.urls import Place
 
 ORDERED_SHARE = 0.9  # wavelengths step back where two spectrometers overlap
 

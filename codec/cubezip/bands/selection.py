@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cubezip.errors import InputError
-from cubezip.urls import as_place
+from cubezip.storage.urls import as_place
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ from typing import TYPE_CHECKING
 
 from cubezip.cli import figures, options, report
 from cubezip.errors import UsageError
-from cubezip.output import drafts
-from cubezip.urls import as_place
+from cubezip.storage.output import drafts
+from cubezip.storage.urls import as_place
 
 if TYPE_CHECKING:
     from cubezip.bands import Selection

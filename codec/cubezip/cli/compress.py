@@ -17,8 +17,8 @@ from cubezip.cli import describe, folders, options, report, signals
 from cubezip.cli.options import PIPE, place, positive
 from cubezip.cli.progress import progress
 from cubezip.errors import UsageError
-from cubezip.output import folder_for_outputs
-from cubezip.urls import Named, as_place
+from cubezip.storage.output import folder_for_outputs
+from cubezip.storage.urls import Named, as_place
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -22,8 +22,8 @@ from cubezip.cli import options, report
 from cubezip.cli.progress import progress
 from cubezip.errors import UsageError
 from cubezip.extras import require
-from cubezip.output import drafts
-from cubezip.urls import Place, as_place
+from cubezip.storage.output import drafts
+from cubezip.storage.urls import Place, as_place
 
 CLUSTERERS = {"gmm": ("sklearn.mixture", "GaussianMixture"), "ward": ("sklearn.cluster", "AgglomerativeClustering")}
 

@@ -14,7 +14,7 @@ from cubezip.cli import folders, options, report
 from cubezip.cli.options import PIPE
 from cubezip.cli.progress import progress
 from cubezip.errors import UsageError
-from cubezip.urls import Named, Url, as_place
+from cubezip.storage.urls import Named, Url, as_place
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from cubezip.errors import UsageError
 from cubezip.extras import require
-from cubezip.urls import Place
+from cubezip.storage.urls import Place
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 

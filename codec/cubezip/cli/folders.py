@@ -10,7 +10,7 @@ import cubezip
 from cubezip.cli import describe, report
 from cubezip.cli.options import PIPE
 from cubezip.errors import UsageError
-from cubezip.urls import as_place
+from cubezip.storage.urls import as_place
 
 if TYPE_CHECKING:
     from cubezip.folders import FileResult

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import cubezip
 from cubezip.errors import InputError, UsageError
 from cubezip.segment import LEVELS
-from cubezip.urls import Named, Place, Url, as_place
+from cubezip.storage.urls import Named, Place, Url, as_place
 
 PIPE = "-"
 INTERLEAVES = ("bsq", "bil", "bip")

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TextIO
 
 from cubezip.errors import CubezipError, DamageError, UsageError
-from cubezip.urls import redacted
+from cubezip.storage.urls import redacted
 
 DONE, DAMAGE, USAGE, BAD_INPUT, IO_FAILURE, INTERNAL, INTERRUPTED = 0, 1, 2, 3, 4, 70, 130
 CODE_OF_ERROR = {

@@ -14,7 +14,7 @@ import cubezip
 from cubezip.cli import describe, folders, options, report
 from cubezip.cli.progress import progress
 from cubezip.errors import UsageError
-from cubezip.urls import as_place
+from cubezip.storage.urls import as_place
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,10 +10,10 @@ from cubezip.container import geometry
 from cubezip.container.description import CubeSpec
 from cubezip.container.index import Entry
 from cubezip.container.layout import band_order
+from cubezip.container.recycling import Empty
 from cubezip.container.store import BlockStore
 from cubezip.container.stored_cube import StoredCube
 from cubezip.errors import UsageError
-from cubezip.recycling import Empty
 
 
 class Hole(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 import numpy.typing as npt
 
+from cubezip.container.recycling import Empty
 from cubezip.errors import InputError, LimitError, UsageError
-from cubezip.recycling import Empty
 
 Interleave = Literal["bsq", "bil", "bip"]
 

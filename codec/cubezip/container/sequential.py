@@ -15,11 +15,11 @@ from cubezip.container.fields import Buffer
 from cubezip.container.index import Index, check_contents
 from cubezip.container.layout import allocate
 from cubezip.container.pipeline import run_all, thread_count
+from cubezip.container.recycling import Recycler
 from cubezip.container.sources import Readable, reading
 from cubezip.container.stored_cube import Strip
 from cubezip.container.table import Table, parse_table
 from cubezip.errors import DamageError
-from cubezip.recycling import Recycler
 
 Block = tuple[Table, memoryview]  # with its payloads, which are checked when they are decoded
 

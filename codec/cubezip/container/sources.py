@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from cubezip.container.fields import Buffer
 from cubezip.errors import UsageError
-from cubezip.urls import NAMES, Named, Url, as_place
+from cubezip.storage.urls import NAMES, Named, Url, as_place
 
 _PIECE_BYTES = 1 << 20  # a claimed size is believed only as far as bytes arrive
 MERGED_BYTES = 8 << 20  # past this a request's latency hardly counts, and threads would wait for each other

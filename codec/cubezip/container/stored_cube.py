@@ -15,10 +15,10 @@ from cubezip.container.description import CubeSpec
 from cubezip.container.index import Entry
 from cubezip.container.layout import allocate, as_slice, band_order
 from cubezip.container.pipeline import Progress, run_all, run_in_order
+from cubezip.container.recycling import Empty, Recycler
 from cubezip.container.store import BlockStore
 from cubezip.cube import Cube
 from cubezip.errors import UsageError
-from cubezip.recycling import Empty, Recycler
 
 
 class Strip(NamedTuple):

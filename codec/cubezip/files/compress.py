@@ -14,10 +14,10 @@ from cubezip.files.store import Job, check_unchanged, store
 from cubezip.files.streams import PathOrFile, file_path, reading, same_file
 from cubezip.files.summary import ArchiveInfo
 from cubezip.formats import Options, Source, claimed_files, scan, scan_opaque
-from cubezip.mirror import claimed, mirrored
+from cubezip.formats.mirror import claimed, mirrored
 from cubezip.opening import is_archive
 from cubezip.segment import Level
-from cubezip.urls import Named, Place, Url, as_place
+from cubezip.storage.urls import Named, Place, Url, as_place
 
 
 def compress_file(

@@ -23,7 +23,7 @@ from cubezip.formats.envi.meaning import DATA_TYPES
 from cubezip.formats.recipe import MemberRecipe
 from cubezip.formats.restore import Target
 from cubezip.formats.writer import envi_header, envi_type
-from cubezip.urls import Place
+from cubezip.storage.urls import Place
 
 PIPED = "piped"
 

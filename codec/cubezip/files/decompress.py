@@ -13,8 +13,8 @@ from cubezip.files.progress import Meter, Progress
 from cubezip.files.relay import open_pass, relay
 from cubezip.files.streams import PathOrFile, file_path, inherited_mode, on_disk, reading, same_file, send
 from cubezip.formats import Restorer
-from cubezip.output import DEFAULT_MODE, check_free, drafts, folder_for_outputs, scratch, writing
-from cubezip.urls import Named, Place, as_place
+from cubezip.storage.output import DEFAULT_MODE, check_free, drafts, folder_for_outputs, scratch, writing
+from cubezip.storage.urls import Named, Place, as_place
 
 
 def decompress_file(

@@ -10,6 +10,7 @@ import numpy as np
 
 import cubezip
 from cubezip.container.layout import Interleave, allocate, axes_of, interleaved
+from cubezip.container.recycling import Empty, Recycler
 from cubezip.cube import Cube
 from cubezip.errors import UsageError
 from cubezip.extras import require
@@ -17,9 +18,8 @@ from cubezip.files.compress import source_files
 from cubezip.files.progress import Progress
 from cubezip.files.streams import PathOrFile, file_path, inherited_mode, on_disk, same_file, send
 from cubezip.formats import CubeWriter, header_path
-from cubezip.output import DEFAULT_MODE, drafts, scratch, writing
-from cubezip.recycling import Empty, Recycler
-from cubezip.urls import Place
+from cubezip.storage.output import DEFAULT_MODE, drafts, scratch, writing
+from cubezip.storage.urls import Place
 
 READ_BYTES = 64 << 20
 KERNEL_BYTES = 16 << 20  # of a strip that repays loading a kernel

@@ -19,7 +19,7 @@ from cubezip.files.store import Job, store
 from cubezip.files.streams import arrivals, file_path
 from cubezip.files.summary import ArchiveInfo, summarise
 from cubezip.formats import Options, scan
-from cubezip.output import check_free, create_partial, create_spool
+from cubezip.storage.output import check_free, create_partial, create_spool
 
 
 def compress_pipe(pipe: BinaryIO, options: Options, job: Job) -> ArchiveInfo:

@@ -11,8 +11,8 @@ from cubezip.files.extraction import extract
 from cubezip.files.progress import Progress
 from cubezip.files.streams import PathOrFile, inherited_mode, on_disk
 from cubezip.formats import Assembler
-from cubezip.output import drafts, folder_for_outputs
-from cubezip.urls import Named, Place, as_place
+from cubezip.storage.output import drafts, folder_for_outputs
+from cubezip.storage.urls import Named, Place, as_place
 
 if TYPE_CHECKING:
     from cubezip.container.holes import Hole

@@ -17,9 +17,9 @@ from cubezip.files.progress import Meter, Progress
 from cubezip.files.streams import PathOrFile, file_path, inherited_mode
 from cubezip.files.summary import ArchiveInfo, summarise
 from cubezip.formats import Comparer, Source, SourceCube
-from cubezip.output import drafts, scratch, writing
 from cubezip.segment import Level
-from cubezip.urls import Place, Url
+from cubezip.storage.output import drafts, scratch, writing
+from cubezip.storage.urls import Place, Url
 
 TRIAL_SIDE = 192  # pixels, and ...
 TRIAL_BYTES = 32 << 20  # ... bytes, at most, of the window on which a quicklook's cost is measured

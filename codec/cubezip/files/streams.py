@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from cubezip.container.sources import Cursor, open_source
-from cubezip.output import DEFAULT_MODE, is_device, scratch
-from cubezip.urls import NAMES, Named, Place, Url, as_place
+from cubezip.storage.output import DEFAULT_MODE, is_device, scratch
+from cubezip.storage.urls import NAMES, Named, Place, Url, as_place
 
 PathOrFile = Named | BinaryIO
 

@@ -9,7 +9,7 @@ from cubezip.container.description import CubeSpec, Description
 from cubezip.files.contents import PIPED, had_files
 from cubezip.files.streams import PathOrFile, file_path, on_disk
 from cubezip.formats import Recipe
-from cubezip.urls import Place
+from cubezip.storage.urls import Place
 
 
 class StoredFile(NamedTuple):

@@ -17,11 +17,11 @@ from cubezip.files.streams import PathOrFile, file_path, on_disk
 from cubezip.files.summary import ArchiveInfo, summarise
 from cubezip.formats import Comparer, Options, claimed_files
 from cubezip.formats.layout import first_difference
+from cubezip.formats.mirror import mirrored
 from cubezip.formats.writer import envi_type
-from cubezip.mirror import mirrored
 from cubezip.opening import is_archive
-from cubezip.output import scratch
-from cubezip.urls import Named, Place, as_place
+from cubezip.storage.output import scratch
+from cubezip.storage.urls import Named, Place, as_place
 
 
 def verify(

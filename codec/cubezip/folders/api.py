@@ -17,9 +17,9 @@ from cubezip.folders.jobs import FileResult
 from cubezip.folders.listing import Input, Listing, inputs_in, list_folder
 from cubezip.folders.running import Task, run
 from cubezip.formats import Options
-from cubezip.mirror import claimed
+from cubezip.formats.mirror import claimed
 from cubezip.opening import has_archive_name, is_archive
-from cubezip.urls import NAMES, Named, Place, as_place
+from cubezip.storage.urls import NAMES, Named, Place, as_place
 
 Sources = Named | Sequence[Named]
 Report = Callable[[FileResult], object]

@@ -7,8 +7,8 @@ from cubezip.errors import DamageError
 from cubezip.files import ArchiveInfo, compress_file, decompress_file, info, restored_paths, verify
 from cubezip.folders.listing import Input
 from cubezip.opening import is_archive
-from cubezip.output import folder_for_outputs
-from cubezip.urls import Place
+from cubezip.storage.output import folder_for_outputs
+from cubezip.storage.urls import Place
 
 Status = Literal["done", "complete", "ignored", "failed"]
 

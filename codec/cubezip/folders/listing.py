@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from cubezip.errors import InputError
 from cubezip.formats import Options, is_safe_name, recognised_files
-from cubezip.mirror import outline
+from cubezip.formats.mirror import outline
 from cubezip.opening import has_archive_name
-from cubezip.urls import Place, Url, is_draft
+from cubezip.storage.urls import Place, Url, is_draft
 
 
 @dataclass

@@ -7,8 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from cubezip.container.pipeline import thread_count
+from cubezip.folders.cluster import run_on_cluster
 from cubezip.folders.jobs import FileResult
-from cubezip.integrations.dask import run_on_cluster
 
 LARGE_BYTES = 64 << 20  # a file with tiles enough for all threads
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cubezip.container.recycling import Empty, Recycler
 from cubezip.cube import Cube
 from cubezip.errors import DamageError, InputError, LimitError
 from cubezip.formats.layout import Grid, Layout, Window, in_cube_order, in_file_order
@@ -17,7 +18,6 @@ from cubezip.formats.opaque import NO_EXTENTS, opaque_stream
 from cubezip.formats.options import INTERLEAVES, MAX_BANDS, Axes
 from cubezip.formats.rawfile import PIECE_BYTES, RawFile
 from cubezip.formats.recipe import CubeRecipe, MemberRecipe, Packing, Recipe, is_safe_name
-from cubezip.recycling import Empty, Recycler
 
 
 class SourceCube(Cube):

@@ -15,7 +15,7 @@ from cubezip.container.blocks import SYNC
 from cubezip.container.sources import can_seek
 from cubezip.container.stored_cube import StoredCube
 from cubezip.errors import InputError
-from cubezip.urls import NAMES, as_place
+from cubezip.storage.urls import NAMES, as_place
 
 DIMENSIONS = ("band", "line", "sample")
 

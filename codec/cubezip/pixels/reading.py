@@ -9,7 +9,7 @@ import numpy as np
 import cubezip
 from cubezip.cube import ArrayCube, Cube
 from cubezip.errors import UsageError
-from cubezip.urls import NAMES, Named
+from cubezip.storage.urls import NAMES, Named
 
 Source = Cube | np.ndarray | Named
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from cubezip.container.pipeline import run_all
 from cubezip.errors import CubezipError
-from cubezip.formats import Options, claimed_files
 from cubezip.formats.companions import data_of, is_header, may_belong_with
-from cubezip.formats.options import MAX_HEADER_BYTES
-from cubezip.output import scratch
-from cubezip.urls import Place, Url
+from cubezip.formats.detect import claimed_files
+from cubezip.formats.options import MAX_HEADER_BYTES, Options
+from cubezip.storage.output import scratch
+from cubezip.storage.urls import Place, Url
 
 SIGNATURE_BYTES = (64 << 10) + 8  # HDF5's may follow a user block
 REQUESTS_AT_ONCE = 8

@@ -1,36 +1,32 @@
-"""Write lines as they arrive, and read them as they arrive."""
+"""Write lines as they arrive."""
 
 import importlib
 import logging
 import os
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import BinaryIO, Literal, Self
 
 import numpy as np
 import numpy.typing as npt
 
-from cubezip import live
 from cubezip.arrays import band_numbers, plain_array
 from cubezip.container import geometry
-from cubezip.container.archive import cube_number
 from cubezip.container.description import CubeSpec
 from cubezip.container.fields import Buffer
-from cubezip.container.frames import FrameQueue
-from cubezip.container.layout import interleaved, sample_type
+from cubezip.container.layout import sample_type
 from cubezip.container.pipeline import Progress, positive
-from cubezip.container.sequential import SequentialReader
 from cubezip.container.sinks import write_fully
-from cubezip.container.sources import Readable
-from cubezip.container.stored_cube import Strip
 from cubezip.container.writer import ArchiveWriter
 from cubezip.errors import InputError, UsageError
 from cubezip.metadata import Metadata
-from cubezip.output import writing
 from cubezip.segment import Level
-from cubezip.urls import NAMES, Named
+from cubezip.storage.output import writing
+from cubezip.storage.urls import NAMES, Named
+from cubezip.streaming import shutdown
+from cubezip.streaming.frames import FrameQueue
 
 LineOrder = Literal["bil", "bip"]
 
@@ -81,7 +77,7 @@ class Writer:
         self._output = ExitStack()
         self._file = self._output.enter_context(writing(target, overwrite=overwrite, live=True))
         self._frames = FrameQueue(self.archive, self._cube, height, self._flush)
-        live.watch(self._abandon_at_exit)
+        shutdown.watch(self._abandon_at_exit)
 
     @property
     def lines(self) -> int:
@@ -119,7 +115,7 @@ class Writer:
                 self._abandon(error)
                 raise
             self.closed = True
-            live.forget(self._abandon_at_exit)
+            shutdown.forget(self._abandon_at_exit)
             self._output.close()
         if self.leftover and self.archive.source is None:
             warnings.warn(f"the last line is cut off; its {self.leftover} bytes are kept beside the cube", stacklevel=2)
@@ -167,7 +163,7 @@ class Writer:
                 stored = f"only {self.archive.lines_written(0)} of {self.lines} lines were stored"
                 error.add_note(stored if failure is error else f"{stored}: {failure!r}")
             finally:
-                live.forget(self._abandon_at_exit)
+                shutdown.forget(self._abandon_at_exit)
                 self._close_unfinished(error)
 
     def _close_unfinished(self, error: BaseException) -> None:
@@ -196,16 +192,3 @@ class Writer:
         self._frames.on_block()
         if self._progress:
             self._progress(size)
-
-
-def read_lines(source: Readable, name: str | None = None, *, threads: int | None = None) -> Iterator[np.ndarray]:
-    """Yield an archive's lines as (lines, bands, samples) arrays, each as soon as it has arrived. A pipe will do.
-
-    Every array has passed its checksums. If the archive is damaged or unfinished, `DamageError` follows the last.
-    """
-    with closing(SequentialReader(source, threads=threads)) as reader:
-        number = cube_number(reader.description, name)
-        for part in reader:
-            if isinstance(part, Strip) and part.cube == number:
-                yield interleaved(part.samples, "bil")
-            del part

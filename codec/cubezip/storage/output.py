@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from cubezip.urls import NAMES, Named, Place, Url, as_place, draft_name
+from cubezip.storage.urls import NAMES, Named, Place, Url, as_place, draft_name
 
 DEFAULT_MODE = 0o666  # less the umask
 
