@@ -11,6 +11,7 @@ enum {
     FIELD_BITS = 12, /* of a table's entry */
     ESCAPE = -CZ_TOKENS / 2,
     SIZE_BITS = 3, /* an escaped value's length, in nibbles less one */
+    AHEAD = 1024,
 };
 
 /* `wide` is a constant wherever it is passed, so that blocks without wide raw parts get code of their own. */
@@ -37,11 +38,11 @@ INLINE vec spill(vec state, vec limit, vec count, uint8_t **next) {
 INLINE void push_intervals(vec *state, const vec *start, const vec *frequency, int precision) {
     float_vec ratio[PARTS];
     vec quotient[PARTS], remainder[PARTS];
-    EACH_PART_BACKWARDS ratio[part] = (to_float(state[part] >> 1) + 0.5f) / (to_float(frequency[part]) * 0.5f);
+    EACH_PART_BACKWARDS ratio[part] = __builtin_convertvector(state[part], float_vec) / to_float(frequency[part]);
     EACH_PART_BACKWARDS quotient[part] = (vec) __builtin_convertvector(ratio[part] + 0.5f, signed_vec);
     EACH_PART_BACKWARDS remainder[part] = state[part] - quotient[part] * frequency[part];
     EACH_PART_BACKWARDS {
-        vec too_far = less(remainder[part], splat(0)) & (frequency[part] - (1 << precision));
+        vec too_far = (vec)((signed_vec)remainder[part] >> 31) & (frequency[part] - (1 << precision));
         state[part] = (quotient[part] << precision) + start[part] + remainder[part] + too_far;
     }
 }
@@ -149,6 +150,12 @@ INLINE int writable(cz_stream *stream, const uint8_t *next) {
     return 0;
 }
 
+/* Ask for the block that an encoder, which walks downwards, comes to AHEAD symbols later. It need not exist. */
+INLINE void fetch(const void *block, size_t item) {
+    for (size_t line = 0; line < CZ_LANES * item; line += 64)
+        __builtin_prefetch((const void *)((uintptr_t)block - AHEAD * item + line));
+}
+
 INLINE void look_up(const uint32_t *tokens, const uint16_t *contexts, const int32_t *residuals, vec *entry) {
     vec index[PARTS];
     EACH_PART {
@@ -184,6 +191,7 @@ static TARGET void encode(cz_stream *stream, const uint32_t *tokens, const uint1
         vec entry[PARTS];
         count -= CZ_LANES;
         pass_turn(&both, sets);
+        fetch(contexts + count, sizeof *contexts), fetch(residuals + count, sizeof *residuals);
         look_up(tokens, contexts + count, residuals + count, entry);
         if (__builtin_expect(has_wide(contexts + count), 0))
             push_block(both.own, entry, contexts + count, residuals + count, 1, &next);
