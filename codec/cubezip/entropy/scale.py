@@ -68,7 +68,7 @@ class Gain(NamedTuple):
 
 
 def new_sizes(grid: Grid) -> Sizes:
-    fast, slow = means = aligned((2, grid.rows * grid.pitch), np.int16)
+    fast, slow = means = aligned((2, grid.rows * grid.pitch), np.int16, zeroed=False)
     means[:] = UNIT
     weights = np.array([0.25, 0, 0, 0.75], F)
     return Sizes(fast, slow, new_rings(grid, 2, np.int16), weights, np.array([24, 2, 0], np.int64))

@@ -7,7 +7,7 @@ from cubezip.fit.gram import STRIDE, accumulate, advance, clear
 from cubezip.fit.sample import Fitter
 from cubezip.fit.survey import Survey
 from cubezip.kernels.grid import GUARD, Codes, Grid, ring_row
-from cubezip.kernels.jit import kernel
+from cubezip.kernels.jit import subroutine
 from cubezip.kernels.lanes import NARROW, WIDTH, cast, item, load, load_narrow, splat, store, total, where
 from cubezip.predict.history import ONES, Stretch
 from cubezip.predict.state import F, State, origin_of
@@ -15,7 +15,7 @@ from cubezip.predict.state import F, State, origin_of
 LEAST_NOISE = F(0.15)  # bounds the weight of a cell that earlier bands predicted exactly
 
 
-@kernel
+@subroutine
 def weigh(
     grid: Grid, state: State, stretch: Stretch, codes: Codes, bands: np.ndarray, fitter: Fitter, survey: Survey
 ) -> float:
@@ -38,7 +38,7 @@ def weigh(
     return total(count)
 
 
-@kernel
+@subroutine
 def observe_planes(
     grid: Grid, state: State, stretch: Stretch, chunk: np.ndarray, fitter: Fitter, survey: Survey
 ) -> None:

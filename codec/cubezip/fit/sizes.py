@@ -30,7 +30,7 @@ from cubezip.fit.choose import SINGLE, Terms, choose_changes
 from cubezip.fit.gram import STRIDE, accumulate, advance, clear
 from cubezip.fit.sample import Fitter
 from cubezip.kernels.grid import Codes, Grid, fill, ring_row
-from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.jit import inline, subroutine
 from cubezip.kernels.lanes import WIDTH, cast, load, magnitude, maximum, minimum, splat, store, total, where
 from cubezip.weights.columns import MEAN, SCALE, SCALE_WEIGHTS, SHAPE
 from cubezip.weights.pack import Numbers
@@ -114,7 +114,7 @@ def _fit_band(grid: Grid, sizes: Sizes, codes: Codes, numbers: Numbers, band: in
     numbers.mantissas[band, SHAPE] = shape - sizes.band[SHAPE_INDEX]
 
 
-@kernel
+@subroutine
 def fit_and_walk(
     grid: Grid,
     sizes: Sizes,

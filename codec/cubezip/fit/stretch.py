@@ -10,7 +10,7 @@ from cubezip.fit.neighbours import choose_reach, observe_errors
 from cubezip.fit.sample import Fitter
 from cubezip.fit.survey import Survey
 from cubezip.kernels.grid import Grid
-from cubezip.kernels.jit import inline, kernel
+from cubezip.kernels.jit import inline, subroutine
 from cubezip.predict.history import Stretch
 from cubezip.predict.state import BAND_REACH, PER_CODE, PREVIOUS, WITH_COLUMN, F, State, take_taps
 from cubezip.weights.columns import COLUMNS, CURVE, KNOTS, LOCAL, LOCAL_WEIGHTS, REACH, REACHES, TAPS
@@ -28,7 +28,7 @@ def _newest_first(row: np.ndarray, count: int) -> None:
         row[i], row[count - i] = row[count - i], row[i]
 
 
-@kernel
+@subroutine
 def fit_stretch(
     grid: Grid,
     state: State,

@@ -14,8 +14,6 @@ from cubezip.predict.twins import Twins
 from cubezip.weights.columns import STRETCH
 from cubezip.weights.pack import Numbers
 
-Guesses = np.ndarray | None
-
 
 class Predictor:
     def __init__(self, grid: Grid, depth: Depth, bands: int, twins: Twins) -> None:
@@ -33,13 +31,7 @@ class Predictor:
             stretch, self._planes = extend(self._planes, end - first, self._depth)
             yield stretch, np.array(bands[first:end])
 
-    def sweep(
-        self,
-        stretch: Stretch,
-        bands: np.ndarray,
-        codes: Codes,
-        numbers: Numbers,
-        decoding: bool,
-        guesses: Guesses = None,
-    ) -> None:
-        sweep(self.grid, self.state, stretch, self.twins, codes, numbers, bands, decoding, guesses)
+    def decode(self, codes: Codes, numbers: Numbers, guesses: np.ndarray | None) -> None:
+        """Turn a segment's residuals into its codes."""
+        for stretch, bands in self.stretches(codes, numbers):
+            sweep(self.grid, self.state, stretch, self.twins, codes, numbers, bands, True, guesses)

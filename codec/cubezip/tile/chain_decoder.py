@@ -53,5 +53,4 @@ class ChainDecoder:
             walk(chain.grid, chain.sizes, codes, numbers, bands, self._contexts, decoder.source)
             if trace:
                 trace.residual_bytes[bands] = unread - decoder.unread
-        for stretch, bands in chain.predictor.stretches(codes, numbers):
-            chain.predictor.sweep(stretch, bands, codes, numbers, True, trace.guesses if trace else None)
+        chain.predictor.decode(codes, numbers, trace.guesses if trace else None)

@@ -4,8 +4,7 @@ import numpy as np
 
 from cubezip.entropy import coder
 from cubezip.fit.planner import Planner
-from cubezip.fit.sample import new_fitter
-from cubezip.fit.sizes import Choices, fit_and_walk
+from cubezip.fit.sizes import Choices
 from cubezip.fit.survey import Effort
 from cubezip.kernels.grid import Codes
 from cubezip.kernels.scratch import aligned
@@ -26,12 +25,11 @@ class ChainEncoder:
     mode = Mode.TABLES
 
     def __init__(self, cells: Cells, found: Repeats, bands: int, effort: Effort, settings: Settings) -> None:
-        self._chain, self._probe = Chain(cells, effort.depth, found, bands), effort.probe
+        chain = self._chain = Chain(cells, effort.depth, found, bands)
         self._opening: list[Buffer] = [bytes(effort.depth) + found.to_bytes()]
         self._splitter = Splitter(cells.dtype, found.live, settings.without)
-        self._fitter = new_fitter(cells.grid, effort.pixels, int(np.count_nonzero(found.live)))
-        self._planner = Planner(self._chain.predictor, effort, self._fitter, self._chain.sizes.slow)
-        self._contexts = aligned(self._chain.codes.shape, np.uint16, zeroed=False)
+        self._planner = Planner(chain.predictor, chain.sizes, effort, int(np.count_nonzero(found.live)))
+        self._contexts = aligned(chain.codes.shape, np.uint16, zeroed=False)
 
     def encode(self, planes: np.ndarray, room: np.ndarray) -> tuple[memoryview | None, set[str]]:
         """A segment's payload at the end of `room`, or None if it does not fit; and the predictors that it uses."""
@@ -47,13 +45,8 @@ class ChainEncoder:
 
     def _fit(self, codes: Codes, numbers: Numbers) -> Choices:
         """Fill the numbers, and turn the codes into residuals."""
-        chain, bands = self._chain, len(codes.cells)
-        choices = Choices(self._contexts[:bands], np.full(bands, -1))
-        self._planner.cut_stretches(codes, numbers)
-        for stretch, some in chain.predictor.stretches(codes, numbers):
-            self._planner.fit(stretch, some, codes, numbers)
-            chain.predictor.sweep(stretch, some, codes, numbers, False)
-            fit_and_walk(chain.grid, chain.sizes, codes, numbers, some, choices, self._probe, self._fitter)
+        choices = Choices(self._contexts[: len(codes.cells)], np.full(len(codes.cells), -1))
+        self._planner.plan(codes, numbers, choices)
         return choices
 
     def _stream(self, codes: Codes, numbers: Numbers, room: np.ndarray) -> memoryview | None:
