@@ -1,4 +1,4 @@
-"""The library's interfaces beside the plain array call, and what its options cost in size."""
+"""What the container's options cost in size, and what verifying and a partial read take."""
 
 import io
 
@@ -10,30 +10,10 @@ from corpus.scenes import Scene
 from cubezip.container.layout import interleaved
 from cubezip.container.verification import verify_archive
 
-LAYOUTS = [("bsq", "="), ("bil", "="), ("bip", "="), ("bsq", ">")]
 
-
-def arranged(cube, interleave, order="="):
-    return np.ascontiguousarray(interleaved(cube, interleave), cube.dtype.newbyteorder(order))
-
-
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize(("interleave", "order"), LAYOUTS)
-def test_compress(measure, cube, interleave, order, threads):
-    array = arranged(cube, interleave, order)
-    measure(lambda: cubezip.compress(array, interleave=interleave, threads=threads), cube.size)
-
-
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize(("interleave", "order"), LAYOUTS)
-def test_decompress(measure, cube, interleave, order, threads):
-    archive = cubezip.compress(arranged(cube, interleave, order), interleave=interleave)
-    measure(lambda: cubezip.decompress(archive, threads=threads), cube.size)
-
-
-@pytest.mark.parametrize("frame_lines", [None, 128, 64, 32])
+@pytest.mark.parametrize("frame_lines", [None, 64, 32])
 def test_writer(measure, cube, frame_lines):
-    lines, (bands, _, samples) = arranged(cube, "bil"), cube.shape
+    lines, (bands, _, samples) = np.ascontiguousarray(interleaved(cube, "bil")), cube.shape
 
     def write():
         file = io.BytesIO()

@@ -21,7 +21,7 @@ from cubezip.container.layout import interleaved
 from cubezip.integrations.zarr import CubezipCodec
 
 PART, COPIES = Scene(200, 256, 1024), 10
-ROUNDS = 2
+ROUNDS = 3
 
 pytestmark = [pytest.mark.parametrize("threads", [1, 2]), pytest.mark.parametrize("level", ["fast", "default"])]
 
@@ -76,9 +76,11 @@ def test_writer(race, array, level, threads):
     race(write)
 
 
-def test_zarr(race, array, level, threads):
+@pytest.mark.parametrize("fill_check", [True, False], ids=["fill_check", "no_fill_check"])
+def test_zarr(race, array, level, threads, fill_check):
+    """Zarr's own check for chunks of fill runs before any codec."""
     layout = {"chunks": (PART.bands, 256, 256), "serializer": CubezipCodec(level), "compressors": None}
-    with zarr.config.set({"async.concurrency": threads}):
+    with zarr.config.set({"async.concurrency": threads, "array.write_empty_chunks": not fill_check}):
         race(lambda _: zarr.create_array({}, data=array, **layout), lambda stored: stored[:])
 
 
