@@ -238,6 +238,21 @@ def test_a_chunk_that_could_not_be_written_back_is_never_archived(tmp_path):
     assert round_trip(path, tmp_path / "out", exact=True).exact
 
 
+@pytest.mark.parametrize("part", ["attributes", "strings"])
+def test_a_file_that_could_not_be_compared_later_is_never_archived(tmp_path, part):
+    path = tmp_path / "a.h5"
+    with h5py.File(path, "w", libver="latest") as file:
+        file.create_dataset("c", data=CUBE, compression="gzip")
+        file.create_group("notes").attrs.update({f"key{number}": number for number in range(20)})
+        strings = file.create_dataset("names", data=["one", "two"]).id.get_offset()
+    content = bytearray(path.read_bytes())
+    content[content.rindex(b"key19") if part == "attributes" else strings + 8] ^= 1  # a string's address in the heap
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="--exact"), scan(path) as source:
+        source.recipe()
+    assert round_trip(path, tmp_path / "out", exact=True).exact
+
+
 @pytest.mark.parametrize("size", [131, 2**64 - 16])
 def test_a_damaged_heap_does_not_hang_the_library(tmp_path, size):
     path = write_netcdf(tmp_path / "a.nc")

@@ -66,7 +66,7 @@ def check_index(dataset: Any) -> None:
         except (OSError, RuntimeError):
             found = None
         if found != chunk.size:
-            raise InputError(f"the index of {dataset.name} is damaged; --exact archives the file as it is")
+            raise InputError(f"the index of {dataset.name} lists a chunk that it cannot find")
 
 
 class Hdf5Cube(CompressedCube):

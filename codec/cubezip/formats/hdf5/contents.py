@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,12 @@ def digest(path: Path, file: RawFile, coded: Collection[str | None]) -> str:
         for part in itertools.chain(file.pieces(0, root.userblock_size), _contents(root, file, coded)):
             state.update(len(part).to_bytes(8) + part)
     return state.hexdigest()
+
+
+def check_comparable(root: Any, file: RawFile, datasets: Mapping[str, Any]) -> None:
+    """Read all that `digest` asks of the library, so that damage shows before archiving and not as a later mismatch."""
+    for _ in _contents(root, file, {name for name, dataset in datasets.items() if not _dtype(dataset).hasobject}):
+        pass
 
 
 def _contents(root: Any, file: RawFile, without_samples: Collection[str | None]) -> Iterator[bytes]:

@@ -14,6 +14,7 @@ from cubezip.extras import require
 from cubezip.formats.band_axis import choose_band_axis
 from cubezip.formats.compressed import add_cubes, matching_cube
 from cubezip.formats.hdf5.chunks import Hdf5Cube, check_index, filters_of, kept_axes, stored_chunks
+from cubezip.formats.hdf5.contents import check_comparable
 from cubezip.formats.hdf5.metadata import metadata_of, named_band_axis
 from cubezip.formats.hdf5.opening import opened
 from cubezip.formats.layout import Grid, Layout, Window, as_slices, first_difference
@@ -111,14 +112,18 @@ def scan_hdf5(source: Source, options: Options) -> None:
             _describe(cube, datasets, source, options)
     if not cubes:
         source.notes.append("the file holds no three-dimensional array of numbers, and is kept as bytes")
-    coded = [cube.name for cube in data.cubes if isinstance(cube, Hdf5Cube)]
-    data.check_restorable = partial(_check_indexes, data.path, coded)
+    if coded := [cube.name for cube in data.cubes if isinstance(cube, Hdf5Cube)]:
+        data.check_restorable = partial(_check_restorable, data.path, data.content, coded)
 
 
-def _check_indexes(path: Path, names: list[str]) -> None:
-    with opened(path) as root:
-        for name in names:
-            check_index(root[name])
+def _check_restorable(path: Path, file: RawFile, coded: list[str]) -> None:
+    try:
+        with opened(path) as root:
+            for name in coded:
+                check_index(root[name])
+            check_comparable(root, file, _datasets(root))
+    except InputError as error:
+        raise InputError(f"{path} is damaged ({error}); --exact archives the file as it is") from error
 
 
 def _describe(cube: SourceCube, datasets: dict[str, Any], source: Source, options: Options) -> None:
