@@ -1,4 +1,8 @@
-"""Choose the few bands that best stand for a cube."""
+"""Choose the few bands that best stand for a cube.
+
+`api` checks a request and gathers the cube's `statistics`. One of the `methods` scores or searches those, a ranking may
+go through `decorrelation`, and the result is a `selection`.
+"""
 
 from cubezip.bands.api import select
 from cubezip.bands.decorrelation import MEASURES

@@ -1,4 +1,8 @@
-"""The commute-time-distance transform (Albano, Messinger and Rotman), and clustering of materials with it."""
+"""The commute-time-distance transform (Albano, Messinger and Rotman), and clustering of materials with it.
+
+A `scene` turns spectra into smoothed `features`. The `model` joins some of them in a `graph` and gives its nodes their
+`commute` coordinates. `layers` carry those to every pixel, for the arrays of `api` and the files of `products`.
+"""
 
 from cubezip.extras import require
 

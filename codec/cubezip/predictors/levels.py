@@ -1,14 +1,18 @@
 """The codec's own predictions: a tile is encoded, and its decoder is watched."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from cubezip.predictors.tiles import HISTORY, Report, Tile
+from cubezip.predictors.tiles import HISTORY, Tile
 from cubezip.segment import Settings
 from cubezip.tile import decode_tile, encode_tile
 from cubezip.tile.cells import Cells
 from cubezip.tile.trace import Trace
 
 ON_LINE = 0.75  # codes: the samples of a uniform grid lie within half a code of a line, which we only estimate
+
+Report = Callable[[int, np.ndarray], None]  # takes a usable band's position among them, and its predicted image
 
 
 def run_level(tile: Tile, settings: Settings, discrete: np.ndarray, report: Report) -> np.ndarray:

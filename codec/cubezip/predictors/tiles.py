@@ -1,6 +1,6 @@
 """A cube in the tiles that the encoder would cut."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,6 @@ from cubezip.container.description import CubeSpec
 from cubezip.pixels import Survey
 
 HISTORY = 2  # the GRNN needs two bands before the one that it predicts, so no predictor is scored on the first two
-
-Report = Callable[[int, np.ndarray], None]  # takes a usable band's position among them, and its predicted image
 
 
 class Tile(NamedTuple):

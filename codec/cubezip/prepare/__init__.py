@@ -1,8 +1,10 @@
 """Samples of any type to small non-negative codes and side bytes, and back, bit for bit.
 
+A tile's `repeats` go first. `split` then takes each segment through the steps below, and `join` takes it back.
+
 A survey of each band (`ranges`, `fence`, `crowds`) decides what `masks` leaves out. A form (`integers`, `floats`) turns
-the rest into codes, and a `table` closes their gaps. The `head` names these choices. Only the encoder needs the survey
-and the modules that end in `_choice`.
+the rest into codes, and a `table` closes their gaps. The `head` names these choices. All but the codes goes into the
+`side` bytes, as `bits`, `lists` and `runs`. Only the encoder needs the survey and the modules that end in `_choice`.
 """
 
 from cubezip.prepare.head import CODE_BITS, Bands

@@ -3,13 +3,13 @@
 import numpy as np
 
 from cubezip.prepare import integers, table
+from cubezip.prepare.carried import Carried
 from cubezip.prepare.head import FORM, GRID, KEYS, MAX_TOP, PATTERN, SHIFT, TABLED, TOP, Bands, Coding
 from cubezip.prepare.masks import NEW
 from cubezip.prepare.side import SideReader, require
-from cubezip.prepare.stages import Stages
 
 
-class Joiner(Stages):
+class Joiner(Carried):
     """Joins the segments of one tile, in order: `begin`, then `join`, for each. Raises `DamageError`."""
 
     def begin(self, side: bytes | memoryview, bands: int) -> Bands:

@@ -4,15 +4,15 @@ import numpy as np
 
 from cubezip.prepare import integers, table_choice
 from cubezip.prepare.bits import U64
+from cubezip.prepare.carried import Carried
 from cubezip.prepare.crowds import Wanted, flag_crowds
 from cubezip.prepare.fence import fence
 from cubezip.prepare.head import FIELDS, FLAGGED, TOP, Bands, Coding
 from cubezip.prepare.ranges import COLUMNS, COUNT, KEY, peel
 from cubezip.prepare.side import SideWriter
-from cubezip.prepare.stages import Stages
 
 
-class Splitter(Stages):
+class Splitter(Carried):
     """Splits the segments of one tile, in order. `without` may name "fill", "rails" and "lattice"."""
 
     def __init__(self, dtype: np.dtype, live: np.ndarray, without: frozenset[str] = frozenset()) -> None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cubezip.prepare.floats.forms import FloatForms
 
 
-class Stages:
+class Carried:
     def __init__(self, dtype: np.dtype, live: np.ndarray) -> None:
         self._layout, self._cells = Layout.of(np.dtype(dtype)), live.size
         self._heads, self._patterns = Heads(), Patterns(live)
