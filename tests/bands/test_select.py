@@ -151,11 +151,16 @@ def test_memory_is_bounded():
         ({"labels": np.full((14, 18), 0.5)}, InputError, "whole numbers"),
         ({"target": np.ones(11)}, InputError, r"shaped \(12,\)"),
         ({"target": np.full(12, np.nan)}, InputError, "no value for band 0"),
+        ({"target": np.ma.masked_equal(np.arange(12), 2)}, InputError, "no value for band 2"),
+        ({"target": [[1, 2], [3]]}, InputError, "must be an array"),
+        ({"labels": [[1, 2], [3]]}, InputError, "must be an array"),
+        ({"method": "mvpca", "decorrelate": "kl", "threshold": "1"}, UsageError, "0 or more"),
         ({"decorrelate": "kl"}, UsageError, "only a ranking"),
         ({"method": "mvpca", "decorrelate": "sam"}, UsageError, "kl, mi"),
         ({"method": "mvpca", "threshold": 1}, UsageError, "goes with"),
         ({"method": "mvpca", "decorrelate": "mi", "threshold": 2}, UsageError, "only 1 bands"),
         ({"cube": np.ones((5, 5))}, UsageError, "bands, lines, samples"),
+        ({"cube": [[[1, 2], [3]]]}, InputError, "must be an array"),
         ({"cube": np.ones((5, 5, 5))}, InputError, "no usable bands"),
         ({"cube": np.ones((5, 0, 5))}, InputError, "no samples"),
         ({"cube": np.full((5, 5, 5), np.nan)}, InputError, "no valid pixels"),
@@ -167,6 +172,23 @@ def test_memory_is_bounded():
 def test_refusals(options, error, message):
     with pytest.raises(error, match=message):
         select(**{"cube": mixed(), "k": 4} | options)
+
+
+def test_masked_labels_are_unlabelled():
+    labels = np.ma.masked_equal(np.arange(14 * 18).reshape(14, 18) % 3 + 1, 3)
+    assert select(mixed(), 4, labels=labels) == select(mixed(), 4, labels=labels.filled(0))
+
+
+@pytest.mark.parametrize("n", [0, 2.5, "2"])
+def test_a_quicklook_takes_a_whole_number(n):
+    with pytest.raises(UsageError, match="whole number of at least 1"):
+        quicklook(mixed(), n)
+
+
+@pytest.mark.parametrize("among", [[], [-1], [12], [1.5, 2, 7], ["red"], {1, 2, 7}])
+def test_colours_take_a_list_of_the_cubes_bands(among):
+    with pytest.raises(UsageError, match="bands 0 to 11"):
+        rgb(mixed(), among=among)
 
 
 @given(small_cubes, st.integers(1, 10))

@@ -142,7 +142,12 @@ def test_threads_change_no_figure():
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"predictors": []}, {"predictors": "lut"}, {"order": 0}, {"order": 2.5}, {"spread": np.nan}]
+    "arguments",
+    [
+        *({"predictors": names} for names in ([], "lut", None, [["grnn"]])),
+        *({"order": order} for order in (0, 2.5)),
+        *({"spread": spread} for spread in (np.nan, None, "1")),
+    ],
 )
 def test_bad_arguments(sample_cube, arguments):
     with pytest.raises(cubezip.UsageError):

@@ -1,6 +1,6 @@
 """`select`: check the request, gather the statistics, run the method."""
 
-from numbers import Integral
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from cubezip.bands.decorrelation import decorrelate as thin
 from cubezip.bands.methods import DEFAULT_METHOD, METHODS, RANKINGS, SEARCHES, Job
 from cubezip.bands.selection import Selection
 from cubezip.bands.statistics import MAX_BANDS, Choice, Statistics
+from cubezip.container.pipeline import positive
 from cubezip.cube import Cube
 from cubezip.errors import InputError, LimitError, UsageError
 from cubezip.pixels import Source, as_cube, survey
@@ -33,6 +34,7 @@ def select(
     """
     if method is None:
         method = "mmca" if labels is not None else "target" if target is not None else DEFAULT_METHOD
+    k = positive("the number of bands", k)
     _check_method(method, k, labels is not None, target is not None)
     _check_decorrelation(method, decorrelate, threshold)
     with as_cube(cube) as opened:
@@ -44,7 +46,7 @@ def select(
         stats = Statistics(survey(opened), robust=method == DEFAULT_METHOD)
         if k > len(stats.bands):
             raise InputError(f"cannot choose {k} bands: all but {len(stats.bands)} are constant, missing or marked bad")
-        job = Job(stats, int(k), known)
+        job = Job(stats, k, known)
         choice = SEARCHES[method](job) if method in SEARCHES else _top(job, method, decorrelate, threshold)
         return _describe(stats, choice, f"{method}+{decorrelate}" if decorrelate else method)
 
@@ -52,8 +54,6 @@ def select(
 def _check_method(method: str, k: int, has_labels: bool, has_target: bool) -> None:
     if method not in METHODS:
         raise UsageError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
-    if not isinstance(k, Integral) or k < 1:
-        raise UsageError(f"the number of bands must be a whole number of at least 1, not {k!r}")
     if method == "triplet" and k != 3:
         raise UsageError(f"triplet chooses 3 bands, not {k}")
     for user, what, given in (("mmca", "labels", has_labels), ("target", "a target spectrum", has_target)):
@@ -68,14 +68,14 @@ def _check_decorrelation(method: str, measure: str | None, threshold: float | No
         raise UsageError(f"unknown decorrelation {measure!r}: choose from {', '.join(MEASURES)}")
     if measure is not None and method not in RANKINGS:
         raise UsageError(f"only a ranking can be decorrelated, and {method} is none: choose from {', '.join(RANKINGS)}")
-    if threshold is not None and (measure is None or not threshold >= 0):
+    if threshold is not None and (measure is None or not (isinstance(threshold, Real) and threshold >= 0)):
         raise UsageError("a threshold must be 0 or more, and goes with a decorrelation")
 
 
 def _known(cube: Cube, labels: ArrayLike | None, target: ArrayLike | None) -> np.ndarray:
     """The labels or the target, checked against the cube."""
     if labels is not None:
-        image = _numbers(np.ma.filled(labels, 0), "the labels", cube.shape[1:])
+        image = _numbers(labels, "the labels", cube.shape[1:])
         if image.dtype.kind == "f" and (np.floor(image) < image).any():
             raise InputError("the labels must be whole numbers")
         return image
@@ -83,12 +83,16 @@ def _known(cube: Cube, labels: ArrayLike | None, target: ArrayLike | None) -> np
 
 
 def _numbers(values: ArrayLike, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    array = np.asarray(values)
+    """A masked value becomes NaN, which stands for none."""
+    try:
+        array: np.ma.MaskedArray = np.ma.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must be an array: {error}") from error
     if array.dtype.kind not in "biuf" or array.shape != shape:
         raise InputError(
             f"{name} must be numbers shaped {shape} to fit the cube, not {array.dtype} shaped {array.shape}"
         )
-    return array
+    return np.ma.filled(array.astype(float), np.nan) if np.ma.is_masked(array) else np.asarray(array)
 
 
 def _top(job: Job, method: str, measure: str | None, threshold: float | None) -> Choice:

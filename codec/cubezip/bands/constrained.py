@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubezip.bands.statistics import RIDGE, Choice, Statistics, evenly
+from cubezip.bands.statistics import RIDGE, Choice, Statistics
+from cubezip.bands.subsets import evenly
 
 LOADING = 1e-4  # added to the diagonal of a sum of band products, as a share of its mean eigenvalue
 FILTER_TAPS = 512

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cubezip.bands.statistics import usual_range
+from cubezip.bands.subsets import usual_range
 from cubezip.kernels.jit import kernel
 
 BINS = 256

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from cubezip.bands.groups import mi_groups
-from cubezip.bands.statistics import MAX_BANDS, Statistics, evenly
+from cubezip.bands.statistics import MAX_BANDS, Statistics
+from cubezip.bands.subsets import evenly
 from cubezip.bands.triplet import triplet
+from cubezip.container.pipeline import positive
 from cubezip.errors import UsageError
 from cubezip.pixels import NothingValidError, Source, as_cube, survey
 
 
 def quicklook(cube: Source, n: int) -> tuple[int, ...]:
     """The `n` bands that `select` chooses by default, or all if the cube has no more. Unusable bands fill any gap."""
-    if n < 1:
-        raise UsageError(f"a quicklook needs at least 1 band, not {n}")
+    n = positive("the number of quicklook bands", n)
     with as_cube(cube) as opened:
         bands = opened.shape[0]
         try:
@@ -30,8 +31,8 @@ def rgb(cube: Source, among: Sequence[int] | None = None) -> tuple[int, int, int
     """The information triplet as red, green and blue. Only bands `among` are read; with under three, one repeats."""
     with as_cube(cube) as opened:
         bands = np.arange(opened.shape[0]) if among is None else np.unique(among)
-        if not len(bands) or bands[0] < 0 or bands[-1] >= opened.shape[0]:
-            raise UsageError(f"colours need one or more of the bands 0 to {opened.shape[0] - 1}")
+        if bands.dtype.kind not in "iu" or not len(bands) or bands[0] < 0 or bands[-1] >= opened.shape[0]:
+            raise UsageError(f"colours need one or more of the bands 0 to {opened.shape[0] - 1}, in a list")
         try:
             found = survey(opened, among=bands[evenly(len(bands), MAX_BANDS)].tolist())
             bands = found.bands[triplet(found.sample).rows] if len(found.bands) >= 3 else found.bands

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cubezip.bands.moments import Moments
+from cubezip.bands.subsets import evenly, pixels_where, tame
 from cubezip.pixels import SAMPLE_SAMPLES, NothingValidError, Survey, Window
 
 MAX_BANDS = 4096  # the methods hold bands-by-bands matrices, and take up to cubic time in their side
@@ -14,7 +16,6 @@ LEAST_VARIANCE = 1e-100  # below this, products of variances would underflow
 EXACT_SHARE = 1e-6  # no sensor is this clean: 60 dB
 ROUNDING_VARIANCE = 1 / 4  # in squared steps; rounding a band and those that it was made from leaves less
 STEP_PIXELS = 4096
-TAIL = 0.001  # of a band's values, at each end, lie outside its usual range
 TRANSECT_SAMPLES = 4096
 
 
@@ -23,55 +24,6 @@ class Choice(NamedTuple):
 
     rows: np.ndarray
     scores: np.ndarray
-
-
-class Moments:
-    """Running sums of pixels and of their products, about an origin inside the data so that nothing cancels."""
-
-    def __init__(self, origin: np.ndarray) -> None:
-        self.origin = origin
-        self.count = 0
-        self.sums = np.zeros(len(origin))
-        self.products = np.zeros((len(origin), len(origin)))
-
-    def add(self, pixels: np.ndarray) -> None:
-        shifted = pixels.astype(np.float64)
-        shifted -= self.origin[:, None]
-        self.count += shifted.shape[1]
-        self.sums += shifted.sum(axis=1)
-        self.products += shifted @ shifted.T
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self.origin + self.sums / self.count
-
-    @property
-    def covariance(self) -> np.ndarray:
-        return (self.products - np.outer(self.sums, self.sums) / self.count) / self.count
-
-
-def pixels_where(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The masked pixels of an array whose first axis is bands, as (bands, pixels)."""
-    pixels = values.reshape(len(values), -1)
-    return pixels if mask.all() else pixels.compress(mask.ravel(), axis=1)
-
-
-def evenly(count: int, most: int) -> np.ndarray:
-    """At most `most` evenly spaced indices below `count`, both ends included."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
-
-
-def usual_range(sample: np.ndarray) -> np.ndarray:
-    """The low and high ends for each band, as two columns, beyond the reach of a few hot pixels."""
-    return np.quantile(sample, [TAIL, 1 - TAIL], axis=1, keepdims=True)
-
-
-def tame(sample: np.ndarray) -> np.ndarray:
-    """The sample less its wild pixels, which lie a whole usual range outside the usual range of some band."""
-    low, high = usual_range(sample)
-    reach = np.where(high > low, high - low, np.inf)
-    inside = ((sample >= low - reach) & (sample <= high + reach)).all(axis=0)
-    return pixels_where(sample, inside) if inside.mean() > 0.5 else sample  # most pixels cannot be outliers
 
 
 def _inverse(correlation: np.ndarray) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from cubezip.bands.statistics import Moments, Statistics, pixels_where
+from cubezip.bands.moments import Moments
+from cubezip.bands.statistics import Statistics
+from cubezip.bands.subsets import pixels_where
 from cubezip.errors import InputError
 
 WITHIN_RIDGE = 1e-6  # of each band's variance: there may be fewer labelled pixels than bands

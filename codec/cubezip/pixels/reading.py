@@ -8,7 +8,7 @@ import numpy as np
 
 import cubezip
 from cubezip.cube import ArrayCube, Cube
-from cubezip.errors import UsageError
+from cubezip.errors import InputError, UsageError
 from cubezip.storage.urls import NAMES, Named
 
 Source = Cube | np.ndarray | Named
@@ -40,7 +40,10 @@ def as_cube(source: Source) -> Iterator[Cube]:
     else:
         if isinstance(source, np.ma.MaskedArray):
             source = np.ma.filled(source.astype(np.result_type(source, np.float32)), np.nan)
-        array = np.asarray(source)
+        try:
+            array = np.asarray(source)
+        except ValueError as error:
+            raise InputError(f"a cube must be an array: {error}") from error
         if array.ndim != 3:
             raise UsageError(f"a cube is shaped (bands, lines, samples), not {array.shape}")
         yield ArrayCube(array)

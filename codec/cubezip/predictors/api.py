@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
+from numbers import Real
 
 import numpy as np
 
@@ -67,11 +68,11 @@ def compare(
 
 
 def _checked(predictors: str | Iterable[str], order: int, spread: float) -> list[str]:
-    names = [predictors] if isinstance(predictors, str) else list(predictors)
-    if not names or not set(names) <= set(PREDICTORS):
+    names = list(predictors) if isinstance(predictors, Iterable) and not isinstance(predictors, str) else [predictors]
+    if not names or any(name not in PREDICTORS for name in names):
         raise UsageError(f"choose one or more predictors of {', '.join(PREDICTORS)}, not {names}")
     if not isinstance(order, int | np.integer) or not 1 <= order <= MAX_ORDER:
         raise UsageError(f"the order must be a whole number from 1 to {MAX_ORDER}, not {order!r}")
-    if not MIN_SPREAD <= spread <= MAX_SPREAD:
+    if not (isinstance(spread, Real) and MIN_SPREAD <= spread <= MAX_SPREAD):
         raise UsageError(f"the spread must be from {MIN_SPREAD} to {MAX_SPREAD} standard deviations, not {spread!r}")
     return list(dict.fromkeys(names))
