@@ -7,12 +7,13 @@ import pytest
 
 import cubezip
 from bench.peak import peak_mib
+from bench.scenes import repeated, write_envi
 from corpus.scenes import Scene
 from cubezip.bands import MEASURES, METHODS, select
 from tests.bands.accuracy import indian_pines, overall_accuracy
 
 DECORRELATED = [f"{ranking}+{measure}" for ranking in ("mvpca", "msnrpca", "mmca") for measure in MEASURES]
-LARGE = Scene(bands=224, lines=4480, samples=1000)
+STRIP, STRIPS = Scene(bands=224, lines=128, samples=1000), 35
 
 
 @pytest.fixture(scope="module", params=["indian_pines", "salinas_a"])
@@ -52,7 +53,7 @@ def test_accuracy(scene, name, row):
 
 @pytest.fixture(scope="module")
 def large_files(tmp_path_factory):
-    source = LARGE.write(tmp_path_factory.mktemp("bands") / "large.bil")
+    source = write_envi(tmp_path_factory.mktemp("bands") / "large.bil", repeated(STRIP, STRIPS), "bil")
     cubezip.compress_file(source)
     files = {"envi": source, "archive": source.with_name("large.bil.cubez")}
     yield files

@@ -1,5 +1,7 @@
 """What each stage of level `max` saves, and what it costs in time."""
 
+from itertools import pairwise
+
 import pytest
 
 import cubezip
@@ -13,12 +15,19 @@ STEPS = {
     "sample_grnn": ("max", ["widths"]),
     "widths": ("max", []),
 }
+BEFORE = {step: before for before, step in pairwise(STEPS)}
+
+
+def encode(cube, step):
+    level, without = STEPS[step]
+    return compress_without(cube, without, level=level, threads=1)
 
 
 @pytest.mark.parametrize("step", STEPS)
-def test_encode(cube, step, measure):
-    level, without = STEPS[step]
-    measure(lambda: compress_without(cube, without, level=level, threads=1), cube.size, rounds=1)
+def test_encode(cube, step, measure, row):
+    archive = measure(lambda: encode(cube, step), cube.size, rounds=1)
+    if step in BEFORE:
+        row["% saved"] = 100 * (1 - len(archive) / len(encode(cube, BEFORE[step])))
 
 
 def test_decode(cube, measure):

@@ -1,4 +1,4 @@
-"""The comparison of predictors: the tables of docs/predictors.md, and the time and memory for a large cube."""
+"""The comparison of predictors: their scores on Indian Pines, and the time and memory for a large cube."""
 
 import numpy as np
 import pytest
