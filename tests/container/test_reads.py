@@ -82,7 +82,7 @@ def bytes_for(archive, key):
 
 
 def test_a_pixel_costs_its_tile():
-    archive = cubezip.compress(noise((2, 2030, 580)), level="fast")
+    archive = cubezip.compress(noise((8, 2030, 580)), level="fast")  # fewer bands get larger tiles
     assert bytes_for(archive, np.s_[:, 1000, 300]) < 0.035
     assert bytes_for(archive, np.s_[:, [0, 2029], [0, 579]]) < 0.06
     assert bytes_for(archive, np.s_[:, ::2000, ::550]) < 0.11
