@@ -53,9 +53,7 @@ def _open_input(place: Place, name: str | None, threads: int, options: dict[str,
     from cubezip import formats
     from cubezip.formats.mirror import mirrored
 
-    if unknown := options.keys() - formats.Options.__dataclass_fields__.keys():
-        raise UsageError(f"there is no option {', '.join(sorted(unknown))}")
-    layout = formats.Options(**options, threads=threads)
+    layout = formats.Options.of(options | {"threads": threads})
     with ExitStack() as stack:
         cube = formats.open_cube(stack.enter_context(mirrored(place, layout)), name, layout)
         weakref.finalize(cube, stack.pop_all().close)  # a download lasts as long as its cube

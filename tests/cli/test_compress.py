@@ -23,6 +23,15 @@ def listing(folder="."):
     return sorted(os.listdir(folder))
 
 
+def test_an_output_that_ends_with_a_slash_is_never_a_file(cli):
+    assert cli("compress", "a.img", "-o", "new/").code == 0
+    assert listing("new") == ["a.img.cubez"]
+    for command in "decompress", "extract":
+        run = cli(command, "new/a.img.cubez", "-o", "other/")
+        assert run.code == 4 and "is a folder" in run.err
+    assert listing() == ["a.hdr", "a.img", "new"]
+
+
 def test_the_real_sample_comes_back_with_its_names_and_times(cli, sample_file, tmp_path):
     header = sample_file.with_suffix(".hdr")
     os.utime(sample_file, ns=(0, 1_234_567_890_123_456_789))

@@ -28,6 +28,47 @@ def test_the_library_replaces_nothing_unasked(pair):
             call()
 
 
+def test_numpy_integers_describe_an_input(pair):
+    layout = {"bands": np.uint8(5), "lines": np.int64(20), "samples": np.uint8(30), "offset": np.int32(0)}
+    with cubezip.open(cubezip.compress_file(pair, verify=True, **layout).path) as cube:
+        assert np.array_equal(cube, SCENE.array())
+
+
+@pytest.mark.parametrize("spelling", [str, lambda path: path, lambda path: iter([path])], ids=["text", "path", "once"])
+def test_a_named_sidecar_is_stored_and_stays(pair, tmp_path, spelling):
+    (notes := tmp_path / "notes.txt").write_text("cloudy")
+    result = cubezip.compress_file(pair, sidecars=spelling(notes), remove=True)
+    assert [file.name for file in result.files] == ["a.img", "a.hdr", "notes.txt"]
+    assert sorted(os.listdir(tmp_path)) == ["a.img.cubez", "notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: cubezip.verify("a.cubez", agianst="a.img"), "no option agianst"),
+        (lambda: cubezip.verify("a.img", remove=True), "no option remove"),
+        (lambda: cubezip.compress_file("a.img", bands="5"), "whole number"),
+        (lambda: cubezip.compress_file("a.img", interleave=3), "interleave"),
+        (lambda: cubezip.open("a.img", band_axis=1.0), "band axis"),
+        (lambda: cubezip.compress_file(SCENE.array(), "b.cubez"), "not ndarray"),
+        (lambda: cubezip.compress_file("a.img", 42), "not int"),
+        (lambda: cubezip.info(b"bytes"), "not bytes"),
+        (lambda: cubezip.decompress_file(b"bytes"), "not bytes"),
+        (lambda: cubezip.extract("a.img", "p.npy", bands=3), "band numbers"),
+        (lambda: cubezip.extract("a.img", "p.npy", lines=slice(0, 2.5)), "lines"),
+        (lambda: cubezip.compress(SCENE.array(), metadata={"fill": 0}), "cubezip.Metadata"),
+        (lambda: cubezip.compress(SCENE.array(), metadata=cubezip.Metadata(transform=range(9))), "six"),
+        (lambda: cubezip.compress(SCENE.array(), metadata=cubezip.Metadata(bad_bands=[5])), "between 0 and 4"),
+    ],
+)
+def test_wrong_arguments_are_usage_errors(pair, tmp_path, monkeypatch, call, message):
+    monkeypatch.chdir(tmp_path)
+    cubezip.compress_file(pair, "a.cubez")
+    with pytest.raises(cubezip.UsageError, match=message):
+        call()
+    assert sorted(os.listdir()) == ["a.cubez", "a.hdr", "a.img"]
+
+
 def test_a_source_that_changes_is_not_removed(pair, tmp_path):
     def append(done, total):
         with pair.open("ab") as file:
@@ -107,7 +148,7 @@ def test_a_npy_file_through_a_pipe(tmp_path):
 @pytest.mark.parametrize("stored", ["bsq", "bip"])
 def test_extracting_into_any_interleave(tmp_path, monkeypatch, stored, interleave):
     monkeypatch.setattr("cubezip.files.extraction.KERNEL_BYTES", 0)
-    monkeypatch.setattr("cubezip.files.extraction.READ_BYTES", 1)
+    monkeypatch.setattr("cubezip.files.part.READ_BYTES", 1)
     scene = Scene(17, 300, 200)
     with cubezip.open(cubezip.compress(scene.array(stored), interleave=stored), threads=2) as cube:
         cubezip.extract(cube, tmp_path / "x.img", lines=slice(5, None), interleave=interleave)

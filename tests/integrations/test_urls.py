@@ -69,7 +69,7 @@ def test_partial_reads_fetch_merged_ranges(server, bucket):
         assert np.array_equal(cube[:, :height, width:], array[:, :height, width:])
         assert server.fetched() == [sum(tile.size for tile in tiles[1 : 512 // width])]
         assert np.array_equal(cube, array)
-        assert len(sizes := server.fetched()) == 2 and sum(sizes) == cube.stored_bytes
+        assert len(sizes := server.fetched()) == 2 and sum(sizes) == sum(tile.size for tile in tiles)
 
 
 def test_nothing_is_overwritten_unasked(cli, remote, sample_file):

@@ -18,7 +18,7 @@ from cubezip.cli.options import PIPE, place, positive
 from cubezip.cli.progress import progress
 from cubezip.errors import UsageError
 from cubezip.storage.output import folder_for_outputs
-from cubezip.storage.urls import Named, as_place
+from cubezip.storage.urls import Named, as_place, names_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output and args.directory:
         raise UsageError("give either -o or -C")
-    if args.output and args.output != PIPE and as_place(args.output).is_dir():
+    if args.output and args.output != PIPE and names_folder(args.output):
         args.output, args.directory = None, as_place(args.output)
     layout = options.input_options(args)
     if folders.wanted(args, args.inputs):

@@ -43,6 +43,8 @@ class CubeSpec:
         check_limit("the size of a line in bytes", self.line_bytes, limits.MAX_STRIP_BYTES)
         extent = math.prod(max(length, 1) for length in self.shape) * self.dtype.itemsize
         check_limit("the size of the cube in bytes", extent, limits.MAX_CUBE_BYTES)
+        if not isinstance(self.metadata, Metadata):
+            raise UsageError(f"metadata must be a cubezip.Metadata, not {type(self.metadata).__name__}")
         for what, values in ("wavelengths", self.metadata.wavelengths), ("fwhm", self.metadata.fwhm):
             if values is not None and len(values) != self.bands:
                 raise UsageError(f"the metadata has {len(values)} {what} for {self.bands} bands")
@@ -146,6 +148,10 @@ def _facts(cube: CubeSpec) -> dict[str, Any]:
         plain = {key: _FACT_TYPES[key](value) for key, value in facts.items() if value is not None}
     except (TypeError, ValueError) as error:
         raise UsageError(f"the metadata holds a value of the wrong type: {error}") from error
+    if len(plain.get("transform", ())) not in (0, 6):
+        raise UsageError(f"the metadata's transform has {len(plain['transform'])} numbers, and not GDAL's six")
+    if not all(0 <= band < cube.bands for band in plain.get("bad_bands", ())):
+        raise UsageError(f"the metadata's bad bands must be between 0 and {cube.bands - 1}")
     return {key: value for key, value in plain.items() if value != ()}
 
 

@@ -37,7 +37,6 @@ class StoredCube(Cube):
         self.number = number
         self.shape, self.dtype, self.name, self.metadata = spec.shape, spec.dtype, spec.name, spec.metadata
         self.tiles = tiles  # in raster order
-        self.stored_bytes = sum(tile.size for tile in tiles)
         if tiles:
             self.chunks = len(tiles[0].place.lines), len(tiles[0].place.samples)
         self._store = store

@@ -1,7 +1,7 @@
 """A file and its companions, or a pipe, to an archive."""
 
 import glob
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,9 @@ from cubezip.formats import Options, Source, claimed_files, scan, scan_opaque
 from cubezip.formats.mirror import claimed, mirrored
 from cubezip.opening import is_archive
 from cubezip.segment import Level
-from cubezip.storage.urls import Named, Place, Url, as_place
+from cubezip.storage.urls import Named, Place, Url, as_place, names_folder
+
+_CODING_OPTIONS = ("level", "quicklook", "restart_every")
 
 
 def compress_file(
@@ -44,7 +46,7 @@ def compress_file(
     samples, dtype, interleave, offset, band_axis, allow_short, exact and sidecars.
     """
     path, threads = file_path(source), thread_count(threads)
-    layout = input_options(options | {"threads": threads})
+    layout = Options.of(options | {"threads": threads})
     if path is None and (output is None or remove):
         raise UsageError("input from a pipe needs an output (-o), and cannot be removed")
     if isinstance(path, Url) and remove:
@@ -53,8 +55,8 @@ def compress_file(
         raise UsageError("only a file can be stored as opaque bytes")
     if path is not None and frame_lines is not None:
         raise UsageError("frames trade size for latency, so they are for input from a pipe")
-    folder = file_path(output)
-    if path is not None and (output is None or (folder and folder.is_dir())):
+    if path is not None and (output is None or names_folder(output)):
+        folder = file_path(output)
         output = archive_of_data(path, folder) if opaque else archive_path(path, folder, **options)
     assert output is not None
     if (verify or remove) and file_path(output) is None:
@@ -78,7 +80,7 @@ def compress_file(
 
 def source_files(source: Named, **options: Any) -> list[Place]:
     """The files that an input stands for, the data file first. A file that is not understood stands for itself."""
-    return claimed(as_place(source), input_options(options))
+    return claimed(as_place(source), Options.of(options))
 
 
 def archive_path(source: Named, folder: Named | None = None, **options: Any) -> Place:
@@ -90,10 +92,9 @@ def archive_of_data(data: Place, folder: Named | None) -> Place:
     return (data.parent if folder is None else as_place(folder)) / (data.name + SUFFIX)
 
 
-def input_options(options: dict[str, Any]) -> Options:
-    if unknown := options.keys() - {field.name for field in fields(Options)}:
-        raise UsageError(f"there is no option {', '.join(sorted(unknown))}")
-    return Options(**options)
+def layout_options(options: dict[str, Any], besides: str) -> Options:
+    """What keywords meant for `compress_file` say about the input. All others but coding and `besides` are refused."""
+    return Options.of({name: value for name, value in options.items() if name not in (*_CODING_OPTIONS, besides)})
 
 
 def _check_job(source: Source, origin: Place, job: Job, remove: bool) -> None:

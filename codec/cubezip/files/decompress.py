@@ -11,7 +11,7 @@ from cubezip.errors import UsageError
 from cubezip.files.contents import Contents
 from cubezip.files.progress import Meter, Progress
 from cubezip.files.relay import open_pass, relay
-from cubezip.files.streams import PathOrFile, file_path, inherited_mode, on_disk, reading, same_file, send
+from cubezip.files.streams import PathOrFile, file_path, inherited_mode, on_disk, output_path, reading, same_file, send
 from cubezip.formats import Restorer
 from cubezip.storage.output import DEFAULT_MODE, check_free, drafts, folder_for_outputs, scratch, writing
 from cubezip.storage.urls import Named, Place, as_place
@@ -96,7 +96,7 @@ def _holds(path: Place, contents: Contents, member: int) -> bool:
 def _data_alone(
     archive: PathOrFile, output: PathOrFile, overwrite: bool, threads: int | None, progress: Progress | None
 ) -> None:
-    path, target = file_path(archive), file_path(output)
+    path, target = file_path(archive), output_path(output)
     if target:
         _refuse_to_replace(archive, [target])
         check_free(target, overwrite)  # before a pipe is read

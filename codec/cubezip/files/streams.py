@@ -1,5 +1,6 @@
 """Inputs that may be a file's name or a pipe."""
 
+import errno
 import io
 import shutil
 from collections.abc import Iterator
@@ -8,8 +9,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from cubezip.container.sources import Cursor, open_source
+from cubezip.errors import UsageError
 from cubezip.storage.output import DEFAULT_MODE, is_device, scratch
-from cubezip.storage.urls import NAMES, Named, Place, Url, as_place
+from cubezip.storage.urls import NAMES, Named, Place, Url, as_place, names_folder
 
 PathOrFile = Named | BinaryIO
 
@@ -18,7 +20,18 @@ COPY_BYTES = 1 << 20
 
 def file_path(place: PathOrFile | None) -> Place | None:
     """The path or URL, unless `place` is a file object, a pipe or a device."""
-    return as_place(place) if isinstance(place, NAMES) and not is_device(as_place(place)) else None
+    if isinstance(place, NAMES):
+        return None if is_device(as_place(place)) else as_place(place)
+    if not (place is None or hasattr(place, "read") or hasattr(place, "write")):
+        raise UsageError(f"this takes a path or a binary file such as io.BytesIO, not {type(place).__name__}")
+    return None
+
+
+def output_path(output: PathOrFile) -> Place | None:
+    """`file_path` of an output that is one file."""
+    if names_folder(output):
+        raise IsADirectoryError(errno.EISDIR, "is a folder", str(output))
+    return file_path(output)
 
 
 @contextmanager

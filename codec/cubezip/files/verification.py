@@ -10,7 +10,7 @@ from cubezip.container.layout import INTERLEAVES
 from cubezip.container.pipeline import thread_count
 from cubezip.container.verification import verify_archive
 from cubezip.errors import DamageError, UsageError
-from cubezip.files.compress import compress_file
+from cubezip.files.compress import compress_file, layout_options
 from cubezip.files.contents import Contents
 from cubezip.files.progress import Meter, Progress
 from cubezip.files.streams import PathOrFile, file_path, on_disk
@@ -38,6 +38,8 @@ def verify(
     With `against`, the archive is also compared with that file and its companions. A `path` that is no archive makes
     a round trip through a temporary one, with `options` as for `compress_file`.
     """
+    # Also for an archive, which a misspelt `against` would let pass uncompared.
+    layout_options(options, besides="opaque")
     if (named := file_path(path)) and not is_archive(named):
         named.stat()
         if against is not None or quick:
@@ -57,8 +59,6 @@ def verify(
 
 
 def _round_trip(path: Place, threads: int | None, progress: Progress | None, options: dict[str, Any]) -> ArchiveInfo:
-    if refused := options.keys() & {"output", "remove", "overwrite", "verify"}:
-        raise UsageError(f"a round trip takes no {', '.join(sorted(refused))}")
     with scratch() as folder:
         result = compress_file(path, folder / "trip.cubez", verify=True, threads=threads, progress=progress, **options)
     return replace(result, path=None)

@@ -1,42 +1,21 @@
-"""Plan the jobs of `compress_folder`, `decompress_folder` and `verify_folder`."""
+"""`compress_folder`, `decompress_folder` and `verify_folder`: which job each file gets."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import chain
 from typing import Any
 
 from cubezip.container.archive import SUFFIX
 from cubezip.errors import CubezipError, UsageError
 from cubezip.files import restored_paths
-from cubezip.files.compress import input_options
+from cubezip.files.compress import layout_options
 from cubezip.files.streams import same_file
 from cubezip.folders import jobs
 from cubezip.folders.jobs import FileResult
-from cubezip.folders.listing import Input, Listing, inputs_in, list_folder
-from cubezip.folders.running import Task, run
+from cubezip.folders.plan import Plan, Report, Sources, places
 from cubezip.formats import Options
-from cubezip.formats.mirror import claimed
 from cubezip.opening import has_archive_name, is_archive
-from cubezip.storage.urls import NAMES, Named, Place, as_place
-
-Sources = Named | Sequence[Named]
-Report = Callable[[FileResult], object]
-
-_JOB_OPTIONS = ("level", "verify", "quicklook", "restart_every")  # the others describe the inputs
-
-
-class FolderError(CubezipError):
-    """Some files failed; all the others were done. `results` has one entry for each."""
-
-    def __init__(self, results: list[FileResult]) -> None:
-        failed = [result for result in results if result.error]
-        super().__init__(f"{len(failed)} of {len(results)} inputs failed, first {failed[0].input}: {failed[0].error}")
-        self.results = results
-
-    def __reduce__(self) -> tuple[type, tuple]:
-        return FolderError, (self.results,)
+from cubezip.storage.urls import Named, Place, as_place
 
 
 def compress_folder(
@@ -55,7 +34,7 @@ def compress_folder(
     An archive that exists is compared with its source. `scheduler` is the address of a Dask cluster, `report` is told
     each result as it comes, and `options` are those of `compress_file`. If any file fails, `FolderError` ends the run.
     """
-    plan, layout, target = _Plan(), _layout(options), _place(destination)
+    plan, layout, target = Plan(), _layout(options), _place(destination)
     planned = []
     for listing, found in plan.inputs(source, target, layout):
         if has_archive_name(found.name) and _is_same(listing.root, target or listing.root):
@@ -79,7 +58,7 @@ def decompress_folder(
     report: Report | None = None,
 ) -> list[FileResult]:
     """Restore every archive under `source`, as `compress_folder` stores them. Files that exist are compared."""
-    plan, target = _Plan(), _place(destination)
+    plan, target = Plan(), _place(destination)
     planned = [
         (listing.root / name, size, ((target or listing.root) / name).parent.absolute())
         for listing in plan.listings(source, target)
@@ -106,9 +85,9 @@ def verify_folder(
     **options: Any,
 ) -> list[FileResult]:
     """Do as `verify` for every file under `source`. Every file in the folder `against` must have a matching archive."""
-    plan, layout, compared = _Plan(), _layout(options), set()
+    plan, layout, compared = Plan(), _layout(options), set()
     if against is not None:
-        folders = _places(source)
+        folders = places(source)
         if quick or len(folders) != 1 or not (folders[0].is_dir() and as_place(against).is_dir()):
             raise UsageError("a folder of originals is compared with one folder of archives, and never quickly")
         in_place = _is_same(folders[0], as_place(against))
@@ -123,65 +102,6 @@ def verify_folder(
     return plan.run(scheduler, threads, report)
 
 
-class _Plan:
-    def __init__(self) -> None:
-        self._listings: list[Listing] = []
-        self._named: set[int] = set()  # the listings that stand for a single file
-        self._tasks: dict[Place, Task] = {}
-
-    def inputs(self, source: Sources, outputs: Place | None, layout: Options) -> Iterator[tuple[Listing, Input]]:
-        for listing in self.listings(source, outputs):
-            if id(listing) not in self._named:
-                yield from ((listing, found) for found in inputs_in(listing, layout))
-                continue
-            for name, size in listing.sizes.items():
-                places = [listing.root / name] if has_archive_name(name) else claimed(listing.root / name, layout)
-                members = tuple(place.name for place in places)
-                yield listing, Input(members[0], members, False, size)
-
-    def add(self, place: Place, size: int, job: Callable[..., FileResult], *arguments: Any) -> None:
-        """Workers do not share our working folder, so they get absolute paths."""
-        self._tasks[place.absolute()] = Task(str(place), size, partial(job, place.absolute(), *arguments))
-
-    def run(
-        self, scheduler: str | None, threads: int | None, report: Report | None, accounted: Iterable[Place] = ()
-    ) -> list[FileResult]:
-        results = []
-        for result in chain(self._unplanned(set(accounted)), run([*self._tasks.values()], scheduler, threads)):
-            results.append(result)
-            if report:
-                report(result)
-        if any(result.error for result in results):
-            raise FolderError(results)
-        return results
-
-    def _unplanned(self, accounted: set[Place]) -> Iterator[FileResult]:
-        for listing in self._listings:
-            for name, error in listing.failed.items():
-                yield FileResult(str(listing.root / name), "failed", error=error)
-            for name, reason in listing.ignored.items():
-                if (listing.root / name).absolute() not in accounted:
-                    yield FileResult(str(listing.root / name), "ignored", reason=reason)
-
-    def listings(self, source: Sources, outputs: Place | None) -> Iterator[Listing]:
-        for place in _places(source):
-            listing = Listing(place.parent)
-            try:
-                if place.is_dir():
-                    listing = list_folder(place, outputs)
-                else:
-                    listing.sizes[place.name] = place.stat().st_size
-                    self._named.add(id(listing))
-            except OSError as error:
-                listing.failed[place.name] = error
-            self._listings.append(listing)
-            yield listing
-
-
-def _places(source: Sources) -> list[Place]:
-    return [as_place(name) for name in ([source] if isinstance(source, NAMES) else source)]
-
-
 def _place(name: Named | None) -> Place | None:
     return None if name is None else as_place(name)
 
@@ -193,7 +113,7 @@ def _is_same(one: Place, other: Place) -> bool:
 def _layout(options: dict[str, Any]) -> Options:
     if options.get("sidecars"):
         raise UsageError("sidecars can be named for single files only")
-    return input_options({name: value for name, value in options.items() if name not in _JOB_OPTIONS})
+    return layout_options(options, besides="verify")
 
 
 def _outputs(archive: Place, folder: Place) -> list[Place]:

@@ -22,6 +22,7 @@ class Listing:
     """Names are relative to `root`, with slashes."""
 
     root: Place
+    single: bool = False  # whether it stands for one file that was named, and not for all of `root`
     sizes: dict[str, int] = field(default_factory=dict)
     ignored: dict[str, str] = field(default_factory=dict)  # entries that hold no data, with the reason
     failed: dict[str, Exception] = field(default_factory=dict)

@@ -224,6 +224,11 @@ def as_place(name: Named) -> Place:
     return name if isinstance(name, Url) else Path(name)
 
 
+def names_folder(name: object) -> bool:
+    """Whether this is the name of a folder that exists, or ends with a slash, which `Path` would drop."""
+    return isinstance(name, NAMES) and (str(name).endswith("/") or as_place(name).is_dir())
+
+
 def draft_name(suffix: str) -> str:
     return f".cubezip-{os.urandom(6).hex()}{suffix[:16]}"
 
