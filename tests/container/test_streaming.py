@@ -156,7 +156,7 @@ def test_a_signal_flushes_and_points_to_salvage(tmp_path, ending):
 
 
 def test_a_full_disk_reaches_the_caller_and_leaves_no_thread():
-    sink = Trickle(room=30_000)
+    sink, earlier = Trickle(room=30_000), set(threading.enumerate())  # such as the Zarr codec's, which stay
     with (
         pytest.raises(OSError, match=r"(?s)full.*lines were stored.*salvage"),
         cubezip.Writer(sink, **LAYOUT, frame_lines=32, threads=2) as writer,
@@ -164,7 +164,7 @@ def test_a_full_disk_reaches_the_caller_and_leaves_no_thread():
         for _ in range(100):
             writer.write(LINES)
     assert cubezip.salvage(sink.data).cube().shape[1] >= 32
-    for thread in threading.enumerate():
+    for thread in set(threading.enumerate()) - earlier:
         if thread.name.startswith("cubezip"):
             thread.join(30)
             assert not thread.is_alive()
