@@ -1,4 +1,4 @@
-"""How well a classifier does with chosen bands: the protocol behind the table in docs/bands.md."""
+"""How well a classifier does with chosen bands: the protocol that docs/bands.md describes."""
 
 from importlib.metadata import distribution
 
