@@ -2,6 +2,7 @@
 
 import math
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def _plan_stretch(
     least = fit_stretch(grid, state, stretch, numbers, bands, observed, ridge, fitter, survey)
     if single and not least > HEADROOM * ridge:
         return False
-    sweep(grid, state, stretch, twins, codes, numbers, bands, np.bool_(False), None)
+    decoding: Any = np.bool_(False)  # a literal would compile the kernel a second time
+    sweep(grid, state, stretch, twins, codes, numbers, bands, decoding, None)
     fit_and_walk(grid, sizes, codes, numbers, bands, choices, survey.effort.probe, fitter)
     return True
 
