@@ -22,10 +22,7 @@ def test_frequencies_fill_the_range_and_leave_an_escape(shape):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("level", range(-4 * LOWEST_OCTAVE, LEVELS - 4))
-def test_a_level_has_the_mean_size_that_it_stands_for(shape, level, request):
-    if shape == SHAPES[-1] and level >= LEVELS - 6:
-        reason = "rounding this long tail's shares up to a whole slot adds just over 6%"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_a_level_has_the_mean_size_that_it_stands_for(shape, level):
     counts, sizes = frequencies(*shape[:2]), np.abs(np.arange(ESCAPE, -ESCAPE))
     expected = 2.0 ** (level // 4 + LOWEST_OCTAVE) * (1 + (level % 4 + 0.5) / 4)
     assert counts[level, 1:] @ sizes[1:] / TOTAL == pytest.approx(expected, rel=0.06)

@@ -165,9 +165,9 @@ def uneven_noise():
 
 
 def many_segments():
-    """The encoder puts 64 bands of this size into a segment. Few of them vary, and only in a window."""
-    cube = np.zeros((68, 64, 128), "i2")
-    varying = [0, 1, 62, 63, 64, 65, 67]
+    """The encoder cuts these bands after the first 32. Few of them vary, and only in a window."""
+    cube = np.zeros((100, 64, 128), "i2")
+    varying = [0, 1, 30, 31, 32, 33, 99]
     cube[varying] = -9999
     cube[varying, 20:32, 40:60] = counts((7, 12, 20))
     return cube
@@ -175,7 +175,9 @@ def many_segments():
 
 def many_tiles():
     line, sample = np.ogrid[:200, :260]
-    return np.array([line // 64 + sample // 64, (line + sample) % 97 == 0], "u1")
+    cube = np.zeros((8, 200, 260), "u1")  # with fewer bands, tiles are wider
+    cube[:2] = line // 64 + sample // 64, (line + sample) % 97 == 0
+    return cube
 
 
 def large_band():

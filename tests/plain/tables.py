@@ -32,7 +32,7 @@ def frequencies(shape, table):
 
     mass, M = np.diff(edges), 16 * B[8192]
     share = mass / M * SLOTS
-    tokens = np.where(share < 0.125, 0, np.maximum(np.rint(share), 1)).astype(int)
+    tokens = np.where(share < 9 / 64, 0, np.maximum(np.rint(share), 1)).astype(int)
     escape = max(int(np.rint((M - mass[tokens > 0].sum()) / M * SLOTS)), 1)
     result = [escape, *tokens.tolist()]
 

@@ -20,6 +20,7 @@ LEVELS = 4 * (RAW_OCTAVE + 2 - LOWEST_OCTAVE)  # the last four serve residuals t
 
 # Student's t with these degrees of freedom, the mean size of its values, and that size's relative variance.
 SHAPES = ((63, 0.8075, 0.585), (17, 0.8354, 0.627), (9, 0.8733, 0.686), (5, 0.9490, 0.80), (3, 1.1027, 1.0))
+LEAST_SHARE = 9 / 64  # of a slot; a rarer token takes the escape
 POINTS = 16  # positions of the prediction between two integers, over which a table is averaged
 
 
@@ -47,7 +48,7 @@ def frequencies(freedom: int, mean_size: float) -> np.ndarray:
     cumulative = (below[whole] + ((below[whole + 1] - below[whole]) * (position - whole)).astype(np.int64)).sum(2)
     shares = np.diff(cumulative) / (POINTS * below[-1]) * TOTAL
     counts = np.zeros((LEVELS, lib.CZ_TOKENS), np.int64)
-    counts[:, 1:-1] = np.where(shares < 0.125, 0, np.maximum(np.rint(shares), 1))
+    counts[:, 1:-1] = np.where(shares < LEAST_SHARE, 0, np.maximum(np.rint(shares), 1))
     left_out = (POINTS * below[-1] - (np.diff(cumulative) * (counts[:, 1:-1] > 0)).sum(1)) / (POINTS * below[-1])
     counts[:, 0] = np.maximum(np.rint(left_out * TOTAL), 1)
     for row in counts:  # settle the sum on the likeliest tokens
