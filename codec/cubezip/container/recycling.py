@@ -1,10 +1,11 @@
 """Memory for a pass over a large cube. Fresh pages cost the kernel as much as a copy does, so strips share theirs."""
 
 import math
-import weakref
 from collections.abc import Callable, Sequence
 
 import numpy as np
+
+from cubezip.kernels.scratch import lend
 
 Empty = Callable[[Sequence[int], np.dtype], np.ndarray]  # `np.empty`, or a recycler's
 
@@ -20,7 +21,4 @@ class Recycler:
         buffer = self._idle.pop() if self._idle else None
         if buffer is None or len(buffer) < size:
             buffer = np.empty(size, np.uint8)
-        # Every view of `owner` keeps it alive, because the memoryview hides `buffer` from numpy.
-        owner = np.frombuffer(buffer.data, np.uint8)
-        weakref.finalize(owner, self._idle.append, buffer).atexit = False
-        return np.ndarray(shape, dtype, owner)
+        return np.ndarray(shape, dtype, lend(buffer, self._idle.append))

@@ -2,6 +2,7 @@
 
 import math
 import weakref
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -30,16 +31,18 @@ def _take(size: int) -> np.ndarray:
     return np.empty(size, np.uint8)
 
 
+def lend(buffer: np.ndarray, give_back: Callable[[np.ndarray], None]) -> np.ndarray:
+    """The buffer's bytes. It is given back when the last view of them is dropped."""
+    # Every view of `owner` keeps it alive, because the memoryview hides `buffer` from numpy.
+    owner = np.frombuffer(buffer.data, np.uint8)
+    weakref.finalize(owner, give_back, buffer).atexit = False
+    return owner
+
+
 def aligned(shape: int | tuple[int, ...], dtype: DTypeLike, zeroed: bool = True) -> np.ndarray:
     """An array that starts on a cache line."""
     size = np.dtype(dtype).itemsize * (shape if isinstance(shape, int) else math.prod(shape)) + CACHE_LINE
-    if size < SMALLEST_KEPT:
-        owner = np.empty(size, np.uint8)
-    else:
-        # Every view of `owner` keeps it alive, because the memoryview hides `buffer` from numpy.
-        buffer = _take(size)
-        owner = np.frombuffer(buffer.data, np.uint8)
-        weakref.finalize(owner, _keep, buffer).atexit = False
+    owner = np.empty(size, np.uint8) if size < SMALLEST_KEPT else lend(_take(size), _keep)
     if zeroed:
         owner[:size] = 0
     return np.ndarray(shape, dtype, owner, -owner.__array_interface__["data"][0] % CACHE_LINE)
