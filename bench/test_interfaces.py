@@ -5,7 +5,7 @@ Each case runs in turn with the array call, and reports its speed as a share of 
 
 import os
 import shutil
-import time
+from functools import partial
 
 import h5py
 import numpy as np
@@ -14,6 +14,7 @@ import tifffile
 import zarr
 
 import cubezip
+from bench.clock import timed
 from bench.scenes import repeated, write_envi
 from corpus.scenes import Scene
 from cubezip.cli import main
@@ -44,8 +45,8 @@ def race(array, level, threads, row, monkeypatch):
     def seconds(steps):
         result = None
         for step in steps:
-            start, result = time.perf_counter(), step(result)
-            yield time.perf_counter() - start
+            spent, result = timed(partial(step, result), 3 * array.nbytes // 2)
+            yield spent
 
     def run(*steps, tidy=lambda: None):
         rounds = [tidy() or [list(seconds(way)) for way in (steps, plain[: len(steps)])] for _ in range(ROUNDS)]

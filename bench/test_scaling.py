@@ -1,10 +1,11 @@
 """Time and peak memory of the commands on a file, and on one with ten times the lines. Syncing is not timed."""
 
 import shutil
-import time
+from functools import partial
 
 import pytest
 
+from bench.clock import timed
 from bench.peak import peak_mib
 from bench.scenes import repeated, write_envi
 from corpus.scenes import Scene
@@ -12,7 +13,7 @@ from cubezip.cli import main
 
 PART = Scene(200, 256, 512)
 COPIES = {"210 MB": 4, "2.1 GB": 40}
-ROUNDS = 2
+ROUNDS = 3
 
 
 @pytest.fixture
@@ -32,9 +33,9 @@ def test_ten_times_the_data(folder, row, monkeypatch):
             peak = peak_mib(*arguments)
             for _ in range(ROUNDS):
                 written.unlink()
-                start = time.perf_counter()
-                assert main(arguments) == 0
-                times.append(time.perf_counter() - start)
+                spent, code = timed(partial(main, arguments), 3 * source.stat().st_size // 2)
+                assert code == 0
+                times.append(spent)
             figures[command, size] = min(times), peak
     for command in "compress", "decompress":
         (short, small), (long, large) = (figures[command, size] for size in COPIES)
