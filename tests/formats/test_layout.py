@@ -101,3 +101,12 @@ def test_a_piped_source_is_restored_and_must_be_whole(tmp_path):
         target.write(0, 2, 0, array[:, 2:])
         target.finish()
     assert (tmp_path / "a").read_bytes() == b"ab" + array.transpose(1, 2, 0).tobytes() + b"c"
+
+
+@pytest.mark.parametrize("size", [0, 1 << 20, (1 << 63) - 1])
+def test_reserving_blocks_leaves_zeros_or_nothing(tmp_path, size):
+    with RawFile.create(tmp_path / "file") as file:
+        file.reserve(size)
+        assert file.size in (0, size)
+        assert not any(file.peek(0, 1 << 20))
+        assert file.size or not file.stat().st_blocks

@@ -1,8 +1,10 @@
 """Reads and writes of strided boxes of a file, from any thread, in bounded memory and with no memory map."""
 
+import ctypes
 import itertools
 import os
 import stat
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -142,6 +144,15 @@ class RawFile:
 
     def resize(self, size: int) -> None:
         self._file.truncate(size)
+
+    def reserve(self, size: int) -> None:
+        """Ask for an empty file's blocks at once, which saves a third of the time to write them.
+
+        `os.posix_fallocate` would not do: where a file system cannot, it writes to every block.
+        """
+        span = ctypes.c_int64(0), ctypes.c_int64(size)
+        if sys.platform == "linux" and ctypes.CDLL(None).fallocate(self._file.fileno(), 0, *span):
+            self.resize(0)  # a refusal may have taken a part of the disk
 
     def peek(self, offset: int, count: int) -> bytes:
         """Up to `count` bytes."""

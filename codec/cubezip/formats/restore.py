@@ -85,7 +85,10 @@ class Assembler(Target):
 
     def _take_opaque(self, member: int, contents: Contents) -> None:
         file = self._files[member] = self._create(member)
-        fill_image(file, self.recipe.members[member].size, contents)
+        stored = self.recipe.members[member]
+        if stored.exact:  # else its compressed chunks are holes
+            file.reserve(stored.size)
+        fill_image(file, stored.size, contents)
 
     def _take_window(self, cube: int, window: Window, samples: np.ndarray) -> None:
         if layout := self._layouts.get(cube):
