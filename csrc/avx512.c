@@ -18,7 +18,7 @@ INLINE vec widen(const uint16_t *source) {
     return (vec)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)source));
 }
 
-/* Every lane passes the mask. With a constant one, GCC lets each gather wait for the register that the last one filled. */
+/* Every lane passes the mask. With a constant one, GCC has each gather wait for the register that the last filled. */
 INLINE void gather(const uint32_t *table, const vec *index, vec *found) {
     EACH_PART {
         __mmask16 all = _mm512_cmplt_epu32_mask((__m512i)index[part], (__m512i)splat(1u << 30));

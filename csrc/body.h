@@ -24,7 +24,8 @@ INLINE vec wide_of(vec context) { return shift_of(context) - folded_of(context, 
 /* Looks at two contexts a lane. The sum carries into bit 3 from a shift over MOST_FOLDED. */
 INLINE int has_wide(const uint16_t *contexts) {
     vec seen = {0};
-    for (int pair = 0; pair < PARTS / 2; pair++) seen |= load(contexts + 2 * WIDTH * pair) + 0x10001 * (7 - MOST_FOLDED);
+    for (int pair = 0; pair < PARTS / 2; pair++)
+        seen |= load(contexts + 2 * WIDTH * pair) + 0x10001 * (7 - MOST_FOLDED);
     return any(seen, splat(0x10001 * (SLOT_MASK - 7)));
 }
 
