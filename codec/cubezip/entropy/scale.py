@@ -22,7 +22,6 @@ from cubezip.kernels.lanes import (
     maximum,
     midpoint,
     minimum,
-    prefetch,
     store,
     view,
     where,
@@ -165,7 +164,6 @@ def walk(
             at = band * cells + cell
             first = 0 if source.function else at
             for x in range(0, grid.pitch, WIDTH):
-                prefetch(residuals, at + grid.pitch + x)
                 expected = expect(w, load(fast, cell + x), load(slow, cell + x), above(grid, ring, x))
                 store(contexts, first + x, where(load(masks, mask + cell + x) != 0, context_of(expected, mean >> 3), 0))
             if source.function:

@@ -38,7 +38,6 @@ def _sweep_row(
     own, reach = origin + item(state.layout, k * ROW + OWN), item(state.layout, k * ROW + BAND_REACH)
     ahead, column_rate = origin + state.row_size + SLOTS_AHEAD * k * state.stride, column_rate_after(row)
     for x in range(0, grid.pitch, WIDTH):
-        prefetch(values, at + grid.pitch + x)
         for slot in range(SLOTS_AHEAD):
             prefetch(planes, ahead + slot * state.stride + x)
         base, guess = predict(state, k, reach, trail, origin, x, F(top))
