@@ -11,11 +11,11 @@ import numpy as np
 
 from cubezip.fit.gram import STRIDE
 from cubezip.fit.sample import Fitter
-from cubezip.kernels.grid import GUARD, Grid
+from cubezip.kernels.grid import Grid
 from cubezip.kernels.jit import inline, subroutine
 from cubezip.kernels.lanes import WIDTH, load, maximum, minimum, splat, store, total
 from cubezip.predict.grnn import BINS, answer, train
-from cubezip.predict.state import KNOT, PER_CODE, START, STEP, F, State
+from cubezip.predict.state import KNOT, PER_CODE, START, STEP, F, State, origin_of
 from cubezip.weights.columns import CURVE, KNOTS
 from cubezip.weights.pack import MAX_EXPONENT, MIN_EXPONENT, Numbers
 
@@ -31,7 +31,7 @@ def _moments(grid: Grid, state: State, plane: int, fitter: Fitter, weight: np.nd
     for i in range(len(fitter.rows)):
         for x in range(0, grid.pitch if fitter.counted[i] else 0, WIDTH):
             counts = minimum(load(weight, i * grid.pitch + x) * F(1e9), F(1))
-            code = load(state.planes, GUARD + fitter.rows[i] * state.row_size + plane + x) * counts
+            code = load(state.planes, origin_of(state, fitter.rows[i]) + plane + x) * counts
             count, summed, squared = count + counts, summed + code, squared + code * code
     mean = total(summed) / (total(count) + 1e-9)
     return mean, math.sqrt(max(total(squared) / (total(count) + 1e-9) - mean * mean, 1.0))
@@ -59,7 +59,7 @@ def propose(
     count = 0
     for i in range(len(fitter.rows)):
         for x in range(0, grid.pitch if fitter.counted[i] else 0, WIDTH):
-            at = GUARD + fitter.rows[i] * state.row_size + x
+            at = origin_of(state, fitter.rows[i]) + x
             position = (load(planes, at + inputs) - F(mean)) * F(per_code) + F(BINS // 2)
             store(positions, 0, minimum(maximum(position, F(0)), F(BINS - 1)))
             store(positions, STRIDE, load(planes, at + targets))

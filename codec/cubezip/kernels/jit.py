@@ -58,12 +58,15 @@ def allocating_kernel(function: Function) -> Function:
     return _cached(function, _nrt=True)
 
 
+def _for_kernels(function: Function, **options: bool) -> Function:
+    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **options)(function)
+
+
 def subroutine(function: Function) -> Function:
     """Compile a large function that only kernels call. An entry for Python would take as long again to compile."""
-    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)(function)
+    return _for_kernels(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into the kernels that call it."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return njit(forceinline=True, error_model="numpy", **options)(function)
+    return _for_kernels(function, forceinline=True)
