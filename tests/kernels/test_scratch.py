@@ -1,6 +1,16 @@
+import gc
+
 import numpy as np
+import pytest
 
 from cubezip.kernels import scratch
+
+
+@pytest.fixture(autouse=True)
+def empty_pool():
+    """The pool is the whole process's: earlier tests leave buffers in it, and more when their garbage is collected."""
+    gc.collect()
+    scratch._idle.clear()
 
 
 def test_a_buffer_is_reused_zeroed_but_only_once_no_view_of_it_is_left():
@@ -26,7 +36,6 @@ def test_idle_memory_is_bounded():
 
 
 def test_an_unzeroed_array_is_a_recycled_buffer_as_it_was_left():
-    scratch._idle.clear()
     scratch.aligned((300, 1000), np.float32)[:] = 7
     again = scratch.aligned((1000, 300), np.float32, zeroed=False)
     assert again.shape == (1000, 300)
