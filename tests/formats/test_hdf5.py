@@ -253,6 +253,19 @@ def test_a_file_that_could_not_be_compared_later_is_never_archived(tmp_path, par
     assert round_trip(path, tmp_path / "out", exact=True).exact
 
 
+@pytest.mark.parametrize("storage", [{}, {"compression": "gzip"}], ids=str)
+def test_a_chunk_that_covers_other_data_is_never_archived(tmp_path, storage):
+    path = tmp_path / "a.h5"
+    with h5py.File(path, "w", libver="earliest") as file:
+        chunk = file.create_dataset("c", data=CUBE, compression="gzip").id.get_chunk_info(0).byte_offset
+        other = file.create_dataset("other", data=np.arange(6.0), **storage).id
+        address = other.get_offset() or other.get_chunk_info(0).byte_offset
+    path.write_bytes(path.read_bytes().replace(address.to_bytes(8, "little"), (chunk + 8).to_bytes(8, "little")))
+    with pytest.raises(InputError, match=r"overlap.*--exact"), scan(path) as source:
+        source.recipe()
+    assert round_trip(path, tmp_path / "out", exact=True).exact
+
+
 @pytest.mark.parametrize("size", [131, 2**64 - 16])
 def test_a_damaged_heap_does_not_hang_the_library(tmp_path, size):
     path = write_netcdf(tmp_path / "a.nc")

@@ -188,6 +188,26 @@ def test_a_damaged_strip_points_to_exact(tmp_path):
     assert round_trip(path, tmp_path / "out", exact=True).exact
 
 
+@pytest.mark.parametrize("part", ["directory", "tag"])
+def test_a_strip_that_covers_other_data_is_never_archived(tmp_path, part):
+    path = tmp_path / "a.tif"
+    with tifffile.TiffWriter(path) as file:
+        file.write(CUBE[0], compression="zlib", description="a long enough note")
+        file.write(CUBE[1, ::2, ::2], subfiletype=1)
+    with tifffile.TiffFile(path) as file:
+        page, content = file.pages[0], bytearray(path.read_bytes())
+        at, value = {
+            "directory": (page.tags["StripByteCounts"].valueoffset, file.pages[1].offset + 9 - page.dataoffsets[0]),
+            "tag": (page.tags["ImageDescription"].offset + 8, page.dataoffsets[0] + 3),
+        }[part]
+    content[at : at + 4] = value.to_bytes(4, "little")
+    path.write_bytes(content)
+    assert same_bits(pixels(path), CUBE[:1])
+    with pytest.raises(InputError, match=r"damaged.*--exact"), scan(path) as source:
+        source.recipe()
+    assert round_trip(path, tmp_path / "out", exact=True).exact
+
+
 def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
     path = write(tmp_path / "a.tif")
     monkeypatch.setitem(sys.modules, "tifffile", None)

@@ -1,9 +1,7 @@
 """Compares what an archive holds with files, without changing them."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from types import ModuleType
 
 import numpy as np
@@ -11,6 +9,7 @@ import numpy as np
 from cubezip.errors import DamageError, InputError
 from cubezip.formats import gzipped
 from cubezip.formats.compressed import matching_cube
+from cubezip.formats.hollow import same_contents
 from cubezip.formats.layout import Window, first_difference, in_cube_order
 from cubezip.formats.opaque import read_bytes
 from cubezip.formats.options import StrPath
@@ -37,7 +36,6 @@ class Comparer(Target):
     def __init__(self, recipe: Recipe, paths: Sequence[StrPath], threads: int = 1) -> None:
         super().__init__(recipe, paths, threads)
         self._image: RawFile | None = None
-        self._temporary = ExitStack()
 
     def _take_opaque(self, member: int, contents: Contents) -> None:
         with _unreadable_differs():
@@ -48,8 +46,7 @@ class Comparer(Target):
         file = self._files[member] = gzipped.inflate(path) if stored.packing == "gzip" else RawFile.open(path)
         if format_ := CHUNKED_FORMATS.get(stored.packing):
             self._match_cubes(format_)
-            named = self._temporary.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-            self._image = self._temporary.enter_context(RawFile.create(Path(named.name)))
+            self._image = RawFile.temporary()
             fill_image(self._image, stored.size, contents)
             return
         if file.size != stored.size:
@@ -60,7 +57,7 @@ class Comparer(Target):
                 raise DamageError(f"{path} differs from the archive at byte {box.offset + np.dot(index, box.strides)}")
 
     def _match_cubes(self, format_: ModuleType) -> None:
-        self._compressed = format_.compressed_cubes(self.paths[0], self._files[0])
+        self._compressed = format_.compressed_cubes(self._files[0])
         for cube in self.recipe.cubes:
             if cube.compressed is not None:
                 found = matching_cube(self._compressed, cube.compressed, cube.grid)
@@ -86,12 +83,13 @@ class Comparer(Target):
     def finish(self) -> None:
         super().finish()
         if self._image:
-            digest = CHUNKED_FORMATS[self.recipe.members[0].packing].digest
+            format_ = CHUNKED_FORMATS[self.recipe.members[0].packing]
             coded = [cube.compressed for cube in self.recipe.cubes]
             with _unreadable_differs():
-                if digest(self.paths[0], self._files[0], coded) != digest(Path(self._image.name), self._image, coded):
+                if not same_contents(format_, self._files[0], self._image, coded):
                     raise DamageError(f"{self.paths[0]} differs from the archive in its metadata or its other data")
 
     def close(self) -> None:
         super().close()
-        self._temporary.close()
+        if self._image:
+            self._image.close()

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from cubezip.cube import choose_cube
@@ -12,8 +13,10 @@ from cubezip.formats.compressed import damage_as_bytes
 from cubezip.formats.envi.header import Header
 from cubezip.formats.envi.meaning import describes_tiff, scan_envi
 from cubezip.formats.flat import scan_headerless
+from cubezip.formats.hollow import check_hollow
 from cubezip.formats.options import Options, StrPath
 from cubezip.formats.rawfile import RawFile
+from cubezip.formats.restore import CHUNKED_FORMATS
 from cubezip.formats.source import Member, Source, SourceCube, check_bands
 
 _DEFAULTS = Options()
@@ -57,6 +60,8 @@ def scan(path: StrPath, options: Options = _DEFAULTS) -> Source:
     source = Source([Member(member) for member in paths])
     try:
         _find_cubes(source, header, options)
+        if format_ := CHUNKED_FORMATS.get(source.data.packing):
+            source.data.checks.append(partial(check_hollow, format_, source.data))
         for cube in source.cubes:
             check_bands(cube.shape[0], paths[0])
         for cube in source.cubes + source.data.uncoded:

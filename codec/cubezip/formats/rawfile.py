@@ -1,6 +1,7 @@
 """Reads and writes of strided boxes of a file, from any thread, in bounded memory and with no memory map."""
 
 import ctypes
+import io
 import itertools
 import os
 import stat
@@ -8,9 +9,8 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from io import FileIO
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -103,7 +103,7 @@ def contiguous(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
 class RawFile:
     """An open file. It closes when the last reference to it goes."""
 
-    def __init__(self, file: FileIO, name: str) -> None:
+    def __init__(self, file: io.FileIO, name: str) -> None:
         self._file = file
         self.name = name
         # Writing over small gaps reads them and puts them back, so no other write may come in between.
@@ -114,11 +114,11 @@ class RawFile:
         mode = path.stat().st_mode
         if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):  # opening a named pipe would wait for ever
             raise InputError(f"{path} is not a regular file")
-        return cls(FileIO(os.fspath(path)), str(path))
+        return cls(io.FileIO(os.fspath(path)), str(path))
 
     @classmethod
     def create(cls, path: Path) -> Self:
-        return cls(FileIO(os.fspath(path), "w+"), str(path))
+        return cls(io.FileIO(os.fspath(path), "w+"), str(path))
 
     @classmethod
     def temporary(cls, folder: Path | None = None) -> Self:
@@ -216,6 +216,28 @@ class RawFile:
                 buffer = self.read(piece.offset, piece.span(dtype.itemsize))
                 np.ndarray(piece.shape, dtype, buffer, strides=piece.strides)[...] = part
                 self.write(piece.offset, buffer)
+
+
+class Reader(io.RawIOBase):
+    """A `RawFile` as the libraries want it, with a position of its own."""
+
+    def __init__(self, file: RawFile) -> None:
+        self.file, self._at = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (self.file.size if whence == io.SEEK_END else self._at if whence == io.SEEK_CUR else 0)
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.file.peek(self._at, len(buffer))
+        buffer[: len(data)] = data
+        self._at += len(data)
+        return len(data)
 
 
 def _runs(box: Box, array: np.ndarray) -> Iterator[tuple[int, memoryview]]:

@@ -21,7 +21,7 @@ from cubezip.formats.recipe import Recipe
 
 Contents = Iterable[tuple[Box, np.ndarray]]  # opaque bytes, and where they belong
 
-# Each has `compressed_cubes`, `write_chunks` and `digest`.
+# Each has `compressed_cubes`, `write_chunks` and `contents`.
 CHUNKED_FORMATS = {"tiff": tiff, "hdf5": hdf5}
 
 
@@ -137,10 +137,10 @@ class Restorer(Assembler):
         self.close()
 
     def _write_chunks(self, format_: ModuleType) -> None:
-        path, spools = self.paths[0], {spool.name: spool for spool in self._spools.values()}
+        file, spools = self._files[0], {spool.name: spool for spool in self._spools.values()}
         try:
-            format_.write_chunks(path, self._files[0], spools, self.threads)
-            restored = format_.compressed_cubes(path, self._files[0])
+            format_.write_chunks(file, spools, self.threads)
+            restored = format_.compressed_cubes(file)
             for name, spool in spools.items():
                 matching_cube(restored, name, spool.grid).check_against(spool, self.threads)
         except InputError as error:

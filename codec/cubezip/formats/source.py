@@ -106,7 +106,7 @@ class Member:
         self.packing: Packing = "plain"
         self.holes = NO_EXTENTS  # where the compressed chunks of `cubes` lie
         self.gzip_header = b""
-        self.check_restorable: Callable[[], None] = lambda: None  # too slow for a scan that only serves reading
+        self.checks: list[Callable[[], None]] = []  # that it can be restored; too slow for a scan that only reads
 
     @property
     def exact(self) -> bool:
@@ -127,7 +127,11 @@ class Member:
     def recipe(self) -> MemberRecipe:
         if not is_safe_name(self.name):
             raise InputError(f"the name {self.name!r} would not be safe to restore: rename the file")
-        self.check_restorable()
+        try:
+            for check in self.checks:
+                check()
+        except InputError as error:
+            raise InputError(f"{self.path} is damaged ({error}); --exact archives the file as it is") from error
         cubes = tuple(
             CubeRecipe.of(cube.layout, cube.axes)
             if isinstance(cube, PlainCube)

@@ -1,9 +1,6 @@
 """All that an HDF5 file says, in a form that does not depend on where in the file it lies."""
 
-import hashlib
-import itertools
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,19 +11,11 @@ from cubezip.formats.hdf5.opening import opened
 from cubezip.formats.rawfile import RawFile
 
 
-def digest(path: Path, file: RawFile, coded: Collection[str | None]) -> str:
-    """Of all links, attributes and datasets but the samples of the `coded` ones, wherever in the file they lie."""
-    state = hashlib.blake2b(digest_size=16)
-    with opened(path) as root:
-        for part in itertools.chain(file.pieces(0, root.userblock_size), _contents(root, file, coded)):
-            state.update(len(part).to_bytes(8) + part)
-    return state.hexdigest()
-
-
-def check_comparable(root: Any, file: RawFile, datasets: Mapping[str, Any]) -> None:
-    """Read all that `digest` asks of the library, so that damage shows before archiving and not as a later mismatch."""
-    for _ in _contents(root, file, {name for name, dataset in datasets.items() if not _dtype(dataset).hasobject}):
-        pass
+def contents(file: RawFile, coded: Collection[str | None]) -> Iterator[bytes]:
+    """All links, attributes and datasets, less the samples of the `coded` ones."""
+    with opened(file) as root:
+        yield from file.pieces(0, root.userblock_size)
+        yield from _contents(root, file, coded)
 
 
 def _contents(root: Any, file: RawFile, without_samples: Collection[str | None]) -> Iterator[bytes]:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from cubezip.extras import require
 from cubezip.formats.band_axis import choose_band_axis
 from cubezip.formats.compressed import add_cubes, matching_cube
 from cubezip.formats.hdf5.chunks import Hdf5Cube, check_index, filters_of, kept_axes, stored_chunks
-from cubezip.formats.hdf5.contents import check_comparable
 from cubezip.formats.hdf5.metadata import metadata_of, named_band_axis
 from cubezip.formats.hdf5.opening import opened
 from cubezip.formats.layout import Grid, Layout, Window, as_slices, first_difference
@@ -46,7 +44,7 @@ class _LibraryCube(SourceCube):
         self.obstacle = obstacle
 
     def read_into(self, window: Window, out: np.ndarray) -> None:
-        with opened(Path(self.file.name)) as root:
+        with opened(self.file) as root:
             out[...] = _read(root[self.name], window)
 
 
@@ -104,7 +102,7 @@ def _reads_like_the_library(cube: Hdf5Cube, dataset: Any) -> bool:
 def scan_hdf5(source: Source, options: Options) -> None:
     source.kind = "hdf5"
     data = source.data
-    with opened(data.path) as root:
+    with opened(data.content) as root:
         datasets = _datasets(root)
         cubes = [cube for name in datasets if (cube := _checked_cube(data.content, name, datasets[name]))]
         add_cubes(source, cubes, "hdf5", options)
@@ -112,18 +110,12 @@ def scan_hdf5(source: Source, options: Options) -> None:
             _describe(cube, datasets, source, options)
     if not cubes:
         source.notes.append("the file holds no three-dimensional array of numbers, and is kept as bytes")
-    if coded := [cube.name for cube in data.cubes if isinstance(cube, Hdf5Cube)]:
-        data.check_restorable = partial(_check_restorable, data.path, data.content, coded)
+    data.checks += [partial(_check_index, cube) for cube in data.cubes if isinstance(cube, Hdf5Cube)]
 
 
-def _check_restorable(path: Path, file: RawFile, coded: list[str]) -> None:
-    try:
-        with opened(path) as root:
-            for name in coded:
-                check_index(root[name])
-            check_comparable(root, file, _datasets(root))
-    except InputError as error:
-        raise InputError(f"{path} is damaged ({error}); --exact archives the file as it is") from error
+def _check_index(cube: Hdf5Cube) -> None:
+    with opened(cube.file) as root:
+        check_index(root[cube.name])
 
 
 def _describe(cube: SourceCube, datasets: dict[str, Any], source: Source, options: Options) -> None:
@@ -135,16 +127,16 @@ def _describe(cube: SourceCube, datasets: dict[str, Any], source: Source, option
     cube.metadata = metadata_of(dataset, datasets, cube.axes)
 
 
-def compressed_cubes(path: Path, file: RawFile) -> dict[str, Hdf5Cube]:
-    with opened(path) as root:
+def compressed_cubes(file: RawFile) -> dict[str, Hdf5Cube]:
+    with opened(file) as root:
         cubes = {name: _cube(file, name, dataset) for name, dataset in _datasets(root).items()}
     return {name: cube for name, cube in cubes.items() if isinstance(cube, Hdf5Cube)}
 
 
-def write_chunks(path: Path, file: RawFile, spools: Mapping[str, PlainCube], threads: int) -> None:
+def write_chunks(file: RawFile, spools: Mapping[str, PlainCube], threads: int) -> None:
     """Put the samples into a file that has zeros where its compressed chunks were."""
-    cubes = compressed_cubes(path, file)
-    with opened(path, "r+") as root:
+    cubes = compressed_cubes(file)
+    with opened(file, "r+") as root:
         datasets = _datasets(root)
         for name, spool in spools.items():
             matching_cube(cubes, name, spool.grid).write_chunks(datasets[name], spool, threads)

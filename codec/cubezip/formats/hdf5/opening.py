@@ -1,17 +1,15 @@
 """Recognises HDF5 files, and opens them so that damage gives an `InputError`."""
 
 import io
-import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 from typing import Any
 
 from cubezip.errors import CubezipError, InputError
 from cubezip.extras import require
 from cubezip.formats.compressed import is_system_failure
-from cubezip.formats.rawfile import RawFile
+from cubezip.formats.rawfile import RawFile, Reader
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 _HEAP_START = b"GCOL\x01\0\0\0"
@@ -26,6 +24,10 @@ def is_hdf5(file: RawFile) -> bool:
 
 class _Guarded(io.BufferedReader):
     """The library loops for ever, deaf to signals, on a global heap with an object that takes no room."""
+
+    def __init__(self, file: RawFile) -> None:
+        super().__init__(Reader(file))
+        self._file = file
 
     def readinto(self, buffer: Any) -> int:
         start, count = self.tell(), super().readinto(buffer)
@@ -43,14 +45,14 @@ class _Guarded(io.BufferedReader):
             at += room
 
     def _header_at(self, offset: int) -> tuple[int, int]:
-        return _HEAP_HEADER.unpack(os.pread(self.fileno(), _HEAP_HEADER.size, offset).ljust(_HEAP_HEADER.size, b"\0"))
+        return _HEAP_HEADER.unpack(self._file.peek(offset, _HEAP_HEADER.size).ljust(_HEAP_HEADER.size, b"\0"))
 
 
 @contextmanager
-def opened(path: Path, mode: str = "r") -> Iterator[Any]:
+def opened(file: RawFile, mode: str = "r") -> Iterator[Any]:
     h5py = require("h5py", "hdf5")
     try:
-        with _Guarded(io.FileIO(path)) if mode == "r" else nullcontext(path) as file, h5py.File(file, mode) as root:
+        with _Guarded(file) if mode == "r" else nullcontext(file.name) as handle, h5py.File(handle, mode) as root:
             yield root
     except Exception as error:  # h5py maps the library's errors to many types
         if isinstance(error, CubezipError) or is_system_failure(error):

@@ -1,12 +1,11 @@
 """Finds the images of a TIFF file that are cubes."""
 
-import hashlib
+import io
 import itertools
 import logging
 import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from cubezip.formats.envi.meaning import metadata_of
 from cubezip.formats.facts import merged
 from cubezip.formats.layout import ABSENT, Grid, Layout
 from cubezip.formats.options import INTERLEAVES, MAX_CHUNKS, Options, axes_with_bands_at, is_sample_type
-from cubezip.formats.rawfile import RawFile
+from cubezip.formats.rawfile import RawFile, Reader
 from cubezip.formats.source import PlainCube, Source, SourceCube
 from cubezip.formats.tiff import chunks, geotiff
 from cubezip.formats.tiff.chunks import COUNT_TAGS, OFFSET_TAGS, TiffCube
@@ -40,9 +39,9 @@ def is_tiff(file: RawFile) -> bool:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(file: RawFile) -> Iterator[Any]:
     tifffile = require("tifffile", "tiff")
-    with path.open("rb") as handle:
+    with io.BufferedReader(Reader(file)) as handle:
         try:
             yield tifffile.TiffFile(handle, is_lsm=False, is_ndpi=False, is_scanimage=False)
         except Exception as error:  # a damaged directory can raise nearly anything
@@ -104,7 +103,7 @@ def _cubes(tif: Any, file: RawFile) -> list[tuple[SourceCube, list[Any]]]:
 def scan_tiff(source: Source, header: Header | None, options: Options) -> None:
     source.kind = "tiff"
     data = source.data
-    with _opened(data.path) as tif:
+    with _opened(data.content) as tif:
         if not tif.pages:
             raise InputError("it has no directory of tags")
         found = _cubes(tif, data.content)
@@ -123,37 +122,34 @@ def scan_tiff(source: Source, header: Header | None, options: Options) -> None:
         source.notes.append("the TIFF file holds no image of numbers that cubezip can locate, and is kept as bytes")
 
 
-def compressed_cubes(path: Path, file: RawFile) -> dict[str, TiffCube]:
-    with _opened(path) as tif:
+def compressed_cubes(file: RawFile) -> dict[str, TiffCube]:
+    with _opened(file) as tif:
         return {cube.name: cube for cube, _ in _cubes(tif, file) if isinstance(cube, TiffCube)}
 
 
-def write_chunks(path: Path, file: RawFile, spools: Mapping[str, PlainCube], threads: int) -> None:
+def write_chunks(file: RawFile, spools: Mapping[str, PlainCube], threads: int) -> None:
     """Put the samples into a file that has holes where its compressed strips or tiles were."""
-    cubes = compressed_cubes(path, file)
+    cubes = compressed_cubes(file)
     pairs = [(matching_cube(cubes, name, spool.grid), spool) for name, spool in spools.items()]
     chunks.write_chunks(file, pairs, threads)
 
 
-def digest(path: Path, file: RawFile, coded: Collection[str | None]) -> str:
-    """Of all tags, and of all images but the `coded` ones, wherever in the file they lie."""
-    state = hashlib.blake2b(digest_size=16)
+def contents(file: RawFile, coded: Collection[str | None]) -> Iterator[bytes]:
+    """All tags, and all images but the `coded` ones, wherever in the file they lie."""
 
-    def add_page(page: Any, with_samples: bool) -> None:
+    def of_page(page: Any, with_samples: bool) -> Iterator[bytes]:
         for tag in page.tags:
-            state.update(f"tag {tag.code} {tag.count}".encode())
+            yield f"tag {tag.code} {tag.count}".encode()
             if tag.code in _POINTER_TAGS:
-                state.update(ascii(tag.value).encode())
+                yield ascii(tag.value).encode()
             elif tag.code not in (*OFFSET_TAGS, *COUNT_TAGS, _SUB_IFDS):
-                state.update(file.peek(tag.valueoffset, min(tag.valuebytecount, file.size)))
+                yield from file.pieces(tag.valueoffset, tag.valuebytecount)
         for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True) if with_samples else ():
-            for piece in file.pieces(offset, length):
-                state.update(piece)
+            yield from file.pieces(offset, length)
 
-    with _opened(path) as tif:
+    with _opened(file) as tif:
         for name, pages in _images(tif):
             for page in pages:
-                add_page(page, name not in coded)
+                yield from of_page(page, name not in coded)
                 for child in page.pages or ():
-                    add_page(child, True)
-    return state.hexdigest()
+                    yield from of_page(child, True)
