@@ -1,4 +1,5 @@
 import math
+import shutil
 
 import numpy as np
 import pytest
@@ -110,3 +111,10 @@ def test_reserving_blocks_leaves_zeros_or_nothing(tmp_path, size):
         assert file.size in (0, size)
         assert not any(file.peek(0, 1 << 20))
         assert file.size or not file.stat().st_blocks
+
+
+def test_reserving_blocks_never_fills_the_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr("ctypes.CDLL", lambda name: pytest.fail("it asked for the blocks"))
+    with RawFile.create(tmp_path / "file") as file:
+        file.reserve(shutil.disk_usage(tmp_path).free)
+        assert file.size == 0

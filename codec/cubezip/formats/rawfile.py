@@ -148,11 +148,12 @@ class RawFile:
     def reserve(self, size: int) -> None:
         """Ask for an empty file's blocks at once, which saves a third of the time to write them.
 
-        `os.posix_fallocate` would not do: where a file system cannot, it writes to every block.
+        `os.posix_fallocate` would not do: where a file system cannot, it writes to every block. A request that is
+        refused fills the disk for a moment, which other programs would notice, so only a modest one is made.
         """
-        span = ctypes.c_int64(0), ctypes.c_int64(size)
-        if sys.platform == "linux" and ctypes.CDLL(None).fallocate(self._file.fileno(), 0, *span):
-            self.resize(0)  # a refusal may have taken a part of the disk
+        disk = os.fstatvfs(self._file.fileno())
+        if sys.platform == "linux" and 2 * size < disk.f_bavail * disk.f_frsize:
+            ctypes.CDLL(None).fallocate(self._file.fileno(), 0, ctypes.c_int64(0), ctypes.c_int64(size))
 
     def peek(self, offset: int, count: int) -> bytes:
         """Up to `count` bytes."""
