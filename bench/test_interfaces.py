@@ -77,11 +77,9 @@ def test_writer(race, array, level, threads):
     race(write)
 
 
-@pytest.mark.parametrize("fill_check", [True, False], ids=["fill_check", "no_fill_check"])
-def test_zarr(race, array, level, threads, fill_check):
-    """Zarr's own check for chunks of fill runs before any codec."""
+def test_zarr(race, array, level, threads):
     layout = {"chunks": (PART.bands, 256, 256), "serializer": CubezipCodec(level), "compressors": None}
-    with zarr.config.set({"async.concurrency": threads, "array.write_empty_chunks": not fill_check}):
+    with zarr.config.set({"async.concurrency": threads}):
         race(lambda _: zarr.create_array({}, data=array, **layout), lambda stored: stored[:])
 
 

@@ -4,7 +4,7 @@ import numcodecs
 import numpy as np
 import pytest
 import zarr
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
@@ -55,6 +55,48 @@ def test_any_shape_and_band_axis(data, dtype, shape):
     for order in "CF":
         chunk = np.array(array, order=order)
         assert codec.decode(codec.encode(chunk), np.empty_like(chunk)).tobytes() == array.tobytes()
+
+
+def selections(shape):
+    """Each of Zarr's ways to index, with the shape of the values that it takes."""
+    numbers = [st.integers(0, side - 1) for side in shape]
+    slices = [st.builds(slice, st.none() | at, st.none(), st.integers(1, 2)) for at in numbers]
+    lists = [st.lists(at, min_size=1, unique=True).map(np.array) for at in numbers]
+    points = st.lists(st.tuples(*numbers), min_size=1, unique=True).map(lambda found: tuple(np.array(found).T))
+    return st.one_of(
+        st.tuples(st.just("oindex"), st.tuples(*map(st.one_of, slices, numbers, lists))),
+        st.tuples(st.just("vindex"), points | arrays(bool, shape)),
+        st.tuples(st.just(None), st.just(...) | st.tuples(*map(st.one_of, slices, numbers))),
+    )
+
+
+@settings(max_examples=150)
+@given(st.data(), st.sampled_from(["<u2", ">f4"]), st.sampled_from([0, 1]), st.booleans(), st.booleans())
+def test_any_writes_leave_what_they_leave_without_cubezip(data, dtype, fill, write_empty, sharded):
+    shape, chunks = (data.draw(st.tuples(*[st.integers(1, most)] * 3)) for most in (5, 3))
+    options = {"shape": shape, "chunks": chunks, "dtype": dtype, "fill_value": fill}
+    options |= {"config": {"write_empty_chunks": write_empty}, "shards": tuple(2 * side for side in chunks)}
+    if not sharded:
+        del options["shards"]
+    stores = {}, {}
+    pair = zarr.create_array(stores[0], **options, **OURS), zarr.create_array(stores[1], **options)
+    for way, index in data.draw(st.lists(selections(shape), min_size=1, max_size=3)):
+        if sharded and way:  # Zarr's shards fail on some of these, whatever the codec
+            continue
+        views = [getattr(array, way) if way else array for array in pair]
+        numbers = st.integers(0, 2)
+        values = data.draw(numbers | arrays("i8", np.shape(views[1][index]), elements=numbers))
+        for view in views:
+            view[index] = values
+        assert np.array_equal(pair[0][...], pair[1][...])
+        assert stores[0].keys() == stores[1].keys()
+
+
+@pytest.mark.parametrize("fill, other", [(np.nan, 0x7FC00001), (0.0, 0x80000000)], ids=["nan", "zero"])
+def test_only_the_bits_of_the_fill_count_as_fill(fill, other):
+    array = np.full((2, 3, 4), fill, "f4")
+    array.view("u4")[1, 2, 3] = other
+    stored(array, chunks=(1, 3, 4), fill_value=fill, **OURS)
 
 
 def test_the_configuration_is_kept(tmp_path):

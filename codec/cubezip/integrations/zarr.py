@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
-from zarr.abc.codec import ArrayBytesCodec
+import numpy as np
+from zarr.abc.codec import ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin
+from zarr.abc.store import ByteSetter
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 
@@ -30,8 +32,21 @@ async def _off_the_loop(work: Callable[..., Any], *arguments: Any) -> Any:
     return await asyncio.get_running_loop().run_in_executor(_workers(os.getpid()), work, *arguments)
 
 
+def _is_fill(chunk: np.ndarray, spec: ArraySpec) -> bool:
+    """Bit for bit, so that a NaN keeps its payload."""
+    fill = np.array(spec.fill_value, chunk.dtype).tobytes()
+    parts: Any = np.nditer(chunk, ["external_loop", "buffered"])
+    return all(part.tobytes() == fill * len(part) for part in parts)
+
+
+def _covers(selection: Any, shape: tuple[int, ...]) -> bool:
+    """Whether a selection is all of a chunk, in order."""
+    parts = zip(selection, map(range, shape), strict=True)
+    return all(isinstance(part, slice) and axis[part] == axis for part, axis in parts)
+
+
 @dataclass(frozen=True)
-class CubezipCodec(ArrayBytesCodec):
+class CubezipCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
     """Each chunk becomes an archive. Without `band_axis`, the axis is found from each chunk's samples."""
 
     is_fixed_size = False
@@ -65,6 +80,30 @@ class CubezipCodec(ArrayBytesCodec):
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
         return await _off_the_loop(self._decode_sync, chunk_data, chunk_spec)
+
+    async def _encode_partial_single(
+        self, byte_setter: ByteSetter, chunk_array: NDBuffer, selection: Any, chunk_spec: ArraySpec
+    ) -> None:
+        """Zarr leaves each write to a lone codec that has this. Its own search for fill takes as long as encoding."""
+        whole = _covers(selection, chunk_spec.shape)
+        old = None if whole else await byte_setter.get(chunk_spec.prototype)
+        new = await _off_the_loop(self._updated, old, chunk_array.as_numpy_array(), selection, chunk_spec)
+        await (byte_setter.delete() if new is None else byte_setter.set(new))
+
+    def _updated(self, old: Buffer | None, values: np.ndarray, selection: Any, spec: ArraySpec) -> Buffer | None:
+        """The stored chunk with the values put in, or None if it need not be stored."""
+        dtype = spec.dtype.to_native_dtype()
+        if _covers(selection, spec.shape) and values.shape == spec.shape:
+            chunk = values.astype(dtype, copy=False)
+        else:
+            stored = None if old is None else self._decode_sync(old, spec)
+            chunk = np.full(spec.shape, spec.fill_value, dtype) if stored is None else stored.as_numpy_array()
+            chosen = np.broadcast_to(False, spec.shape)[selection]
+            # Beside a list of indices, the selection keeps the axes that an integer has dropped from the values.
+            chunk[selection] = values.reshape(chosen.shape) if values.size == chosen.size else values
+        if not spec.config.write_empty_chunks and _is_fill(chunk, spec):
+            return None
+        return self._encode_sync(spec.prototype.nd_buffer.from_numpy_array(chunk), spec)
 
     def _encode_sync(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         chunk = chunk_data.as_numpy_array().astype(chunk_spec.dtype.to_native_dtype(), copy=False)
