@@ -15,6 +15,7 @@ from cubezip.segment import EncodedTile, Level, Segment, Settings
 from cubezip.tile.cells import Cells, as_stored, checksum, cut_segments
 from cubezip.tile.chain_encoder import ChainEncoder, NetworkEncoder
 from cubezip.tile.payload import Mode, lead_of
+from cubezip.tile.transpose import by_band
 
 EFFORTS: dict[Level, Effort] = {
     "fast": Effort(Depth(2, 1), most_taps=5, reach=WITH_COLUMN, grnn=False, toll=0.006, pixels=512, probe=8),
@@ -77,6 +78,7 @@ def encode_tile(samples: np.ndarray, settings: Settings) -> EncodedTile:
 
     A payload is at most one byte longer than its samples, and all segments but the last hold at least 4 KiB of them.
     """
+    samples = by_band(samples)
     (bands, lines, width), parts = samples.shape, cut_segments(samples)
     step = max(map(len, parts))
     cells = Cells(step, lines, width, samples.dtype)
