@@ -225,6 +225,22 @@ def test_a_file_without_cubes_and_a_cut_off_one(tmp_path):
     assert round_trip(path, tmp_path / "out", allow_short=True).exact
 
 
+@pytest.mark.parametrize("layout", ["earliest", "latest"])
+@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("most", [(None, 23, 29), (6, None, 29), (6, 23, None), (9, None, 40), (None, 30, None)])
+@pytest.mark.parametrize("written", [np.s_[:], np.s_[:4, :5, :7], np.s_[:2]], ids=["all", "a corner", "two bands"])
+def test_a_cube_that_can_grow_along_any_axis(tmp_path, layout, compression, most, written):
+    path, expected = tmp_path / "a.h5", np.zeros_like(CUBE)
+    storage = {"maxshape": most, "chunks": (2, 5, 7), "compression": compression}
+    with h5py.File(path, "w", libver=layout) as file:
+        file.create_dataset("c", CUBE.shape, CUBE.dtype, **storage)[written] = expected[written] = CUBE[written]
+        file.create_dataset("other", data=CUBE[0], maxshape=(23, None), chunks=(5, 7))
+    assert same_bits(pixels(path, band_axis=0), expected)
+    assert len(round_trip(path, tmp_path / "out", band_axis=0).cubes) == 1
+    with h5py.File(tmp_path / "out/a.h5") as file:
+        assert same_bits(file["c"][:], expected)
+
+
 def test_a_chunk_that_could_not_be_written_back_is_never_archived(tmp_path):
     path = tmp_path / "a.h5"
     with h5py.File(path, "w", libver="earliest") as file:

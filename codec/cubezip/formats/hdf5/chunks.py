@@ -3,7 +3,6 @@
 h5py holds one lock around every call, so the usual filters run here, where threads can share the work.
 """
 
-import array
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,8 @@ import zstandard
 from cubezip.errors import InputError
 from cubezip.extras import require
 from cubezip.formats.compressed import CompressedCube
-from cubezip.formats.layout import ABSENT, Grid
+from cubezip.formats.hdf5.index import MASK, kept_axes
+from cubezip.formats.layout import Grid
 from cubezip.formats.options import Axes
 from cubezip.formats.rawfile import RawFile, bytes_of
 from cubezip.formats.source import PlainCube
@@ -26,57 +26,20 @@ _RUN_HERE = {DEFLATE, SHUFFLE, ZSTANDARD}
 _LOSSLESS = _RUN_HERE | {FLETCHER32, SZIP, LZF}
 
 
-def kept_axes(dataset: Any) -> list[int]:
-    """The axes of a dataset, less those of length 1 beyond three, such as a single time step."""
-    axes = list(range(dataset.ndim))
-    for axis in range(dataset.ndim):
-        if len(axes) > 3 and dataset.shape[axis] == 1 and (dataset.chunks or dataset.shape)[axis] == 1:
-            axes.remove(axis)
-    return axes
-
-
 def filters_of(dataset: Any) -> list[tuple[int, tuple[int, ...]]]:
     """The code and the parameters of each filter, in the order of writing."""
     properties = dataset.id.get_create_plist()
     return [properties.get_filter(index)[:3:2] for index in range(properties.get_nfilters())]
 
 
-def stored_chunks(dataset: Any, grid: Grid) -> np.ndarray:
-    """For each chunk of the grid a row: its offset or ABSENT, its length, and the mask of filters that it skips."""
-    listed = array.array("Q")
-    dataset.id.chunk_iter(lambda at: listed.extend((at.byte_offset, at.size, at.filter_mask, *at.chunk_offset)))
-    rows = np.frombuffer(listed, np.int64).reshape(-1, 3 + dataset.ndim)
-    corners = rows[:, 3:][:, kept_axes(dataset)] // grid.chunk
-    chunks = np.full((*grid.counts, 3), (ABSENT, 0, 0))
-    chunks[tuple(corners.T)] = rows[:, :3]
-    return chunks.reshape(-1, 3)
-
-
-def listed_chunks(dataset: Any) -> list[Any]:
-    chunks: list[Any] = []
-    dataset.id.chunk_iter(chunks.append)
-    return chunks
-
-
-def check_index(dataset: Any) -> None:
-    """A damaged index can list a chunk that it cannot find, and then that chunk could not be written back."""
-    for chunk in listed_chunks(dataset):
-        try:
-            found = len(dataset.id.read_direct_chunk(chunk.chunk_offset)[1])
-        except (OSError, RuntimeError):
-            found = None
-        if found != chunk.size:
-            raise InputError(f"the index of {dataset.name} lists a chunk that it cannot find")
-
-
 class Hdf5Cube(CompressedCube):
     def __init__(
         self, file: RawFile, grid: Grid, axes: Axes, name: str, chunks: np.ndarray, blank: bytes, dataset: Any
     ) -> None:
-        super().__init__(file, grid, axes, name, chunks[:, :2], blank)
+        super().__init__(file, grid, axes, name, chunks[:, :MASK], blank)
         self._h5py = h5py = require("h5py", "hdf5")
         self._codecs = require("imagecodecs", "hdf5")  # its deflate is over twice as fast as zlib
-        self._masks = chunks[:, 2]
+        self._masks = chunks[:, MASK]
         self._filters = filters_of(dataset)
         self._properties = dataset.id.get_create_plist()
         codes = {code for code, _ in self._filters}

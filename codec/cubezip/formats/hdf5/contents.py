@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from cubezip.extras import require
-from cubezip.formats.hdf5.chunks import filters_of, listed_chunks
+from cubezip.formats.hdf5.chunks import filters_of
+from cubezip.formats.hdf5.index import CORNER, listed_chunks
 from cubezip.formats.hdf5.opening import opened
 from cubezip.formats.rawfile import RawFile
 
@@ -72,7 +73,7 @@ def _values(dataset: Any, file: RawFile) -> Iterator[Any]:
         return
     points = _dtype(dataset).hasobject
     if dataset.chunks:
-        for corner in sorted(chunk.chunk_offset for chunk in listed_chunks(dataset)):
+        for corner in sorted(map(tuple, listed_chunks(dataset)[:, CORNER:].tolist())):
             yield _text(corner)
             part = tuple(slice(first, first + step) for first, step in zip(corner, dataset.chunks, strict=True))
             yield dataset[part] if points else dataset.id.read_direct_chunk(corner)[1]

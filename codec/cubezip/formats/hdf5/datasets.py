@@ -12,7 +12,8 @@ from cubezip.errors import InputError
 from cubezip.extras import require
 from cubezip.formats.band_axis import choose_band_axis
 from cubezip.formats.compressed import add_cubes, matching_cube
-from cubezip.formats.hdf5.chunks import Hdf5Cube, check_index, filters_of, kept_axes, stored_chunks
+from cubezip.formats.hdf5.chunks import Hdf5Cube, filters_of
+from cubezip.formats.hdf5.index import OFFSET, check_index, kept_axes, stored_chunks
 from cubezip.formats.hdf5.metadata import metadata_of, named_band_axis
 from cubezip.formats.hdf5.opening import opened
 from cubezip.formats.layout import Grid, Layout, Window, as_slices, first_difference
@@ -76,7 +77,7 @@ def _cube(file: RawFile, name: str, dataset: Any) -> SourceCube | None:
     blank = np.array(dataset.fillvalue, dtype).tobytes()
     if filters_of(dataset):
         return Hdf5Cube(file, grid, AS_STORED, name, chunks, blank, dataset)
-    return PlainCube(file, Layout.chunked(grid, chunks[:, 0].copy(), padded=True, blank=blank), AS_STORED, name)
+    return PlainCube(file, Layout.chunked(grid, chunks[:, OFFSET].copy(), padded=True, blank=blank), AS_STORED, name)
 
 
 def _checked_cube(file: RawFile, name: str, dataset: Any) -> SourceCube | None:

@@ -11,7 +11,7 @@ import numpy as np
 from cubezip.formats.envi import mapinfo
 from cubezip.formats.envi.header import Header
 from cubezip.formats.facts import described, finite_numbers, text
-from cubezip.formats.hdf5.chunks import kept_axes
+from cubezip.formats.hdf5.index import kept_axes
 from cubezip.formats.layout import in_cube_order
 from cubezip.formats.options import Axes
 from cubezip.metadata import Metadata
