@@ -59,3 +59,9 @@ def test_a_picture_shows_the_triplet_and_hides_fill(cli):
 def test_a_wrong_request_writes_nothing(cli, tmp_path, arguments):
     assert cli("extract", "a.img", "-o", "p.img", *arguments).code == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.cubez", "a.hdr", "a.img"]
+
+
+def test_headerless_input_is_not_sent_to_options_that_mean_the_part(cli, tmp_path):
+    (tmp_path / "raw.bin").write_bytes(bytes(100))
+    run = cli("extract", "raw.bin", "-o", "p.npy")
+    assert (run.code, "compress headerless data first" in run.err, "--dtype" in run.err) == (3, True, False)

@@ -11,13 +11,14 @@ import cubezip
 from cubezip.container.layout import Interleave, allocate, axes_of, interleaved
 from cubezip.container.recycling import Empty, Recycler
 from cubezip.cube import Cube
-from cubezip.errors import UsageError
+from cubezip.errors import InputError, UsageError
 from cubezip.files.compress import source_files
 from cubezip.files.part import Part, checked_bands, checked_window
 from cubezip.files.picture import colours, write_picture
 from cubezip.files.progress import Progress
 from cubezip.files.streams import PathOrFile, file_path, inherited_mode, on_disk, output_path, same_file, send
 from cubezip.formats import CubeWriter, header_path
+from cubezip.formats.flat import UNKNOWN, UndescribedError
 from cubezip.storage.output import DEFAULT_MODE, drafts, scratch, writing
 from cubezip.storage.urls import Place
 
@@ -53,7 +54,7 @@ def extract(
     options["lines"] = options.pop("total_lines", None)
     with (
         nullcontext() if isinstance(source, Cube) else on_disk(source) as stored,
-        nullcontext(source) if stored is None else cubezip.open(stored, name, threads=threads, **options) as opened,
+        nullcontext(source) if stored is None else _open(stored, name, threads, options) as opened,
     ):
         cube: Any = opened
         window = checked_window("lines", lines, cube.shape[1]), checked_window("samples", samples, cube.shape[2])
@@ -69,6 +70,13 @@ def extract(
             else:
                 _write_samples(part, hidden, interleave)
     return paths
+
+
+def _open(path: Place, name: str | None, threads: int | None, options: dict[str, Any]) -> Cube:
+    try:
+        return cubezip.open(path, name, threads=threads, **options)
+    except UndescribedError as error:  # the options that it would ask for pick the part here
+        raise InputError(f"{path} {UNKNOWN}; compress headerless data first, and extract from the archive") from error
 
 
 def _output_paths(output: PathOrFile) -> list[Place]:

@@ -14,6 +14,11 @@ from cubezip.formats.recipe import MAX_FILE_BYTES, CubeRecipe, MemberRecipe, Rec
 from cubezip.formats.source import PlainCube, Source, check_bands
 
 NO_FRAMING = (0, 0)
+UNKNOWN = "is not an ENVI, .npy, TIFF, HDF5 or netCDF-4 file, and has no header beside it"
+
+
+class UndescribedError(InputError):
+    """A file is of no known kind, and the options do not describe it."""
 
 
 @dataclass(frozen=True)
@@ -95,10 +100,9 @@ def scan_headerless(source: Source, options: Options) -> None:
     data = source.data
     if not (options.bands and options.samples and options.interleave) or options.dtype is None:
         missing = [name for name in ("bands", "samples", "dtype", "interleave") if getattr(options, name) is None]
-        raise InputError(
-            f"{data.path} is not an ENVI, .npy, TIFF, HDF5 or netCDF-4 file, and has no header beside it; "
-            "describe headerless data with --bands, --samples, --dtype and --interleave, and if needed --lines and "
-            "--offset" + (f" (missing: {', '.join(missing)})" if len(missing) < 4 else "")
+        raise UndescribedError(
+            f"{data.path} {UNKNOWN}; describe headerless data with --bands, --samples, --dtype and --interleave, and "
+            "if needed --lines and --offset" + (f" (missing: {', '.join(missing)})" if len(missing) < 4 else "")
         )
     source.kind = "headerless"
     axes, offset = INTERLEAVES[options.interleave.lower()], options.offset or 0
