@@ -26,6 +26,7 @@ def test_any_window_of_any_chunking(shape, chunk, small_chunk, piece, joins_gaps
     size = 5 + count * grid.chunk_bytes
     with pytest.MonkeyPatch.context() as patch, RawFile.temporary() as file:
         patch.setattr(layout, "SMALL_CHUNK_BYTES", small_chunk)
+        patch.setattr(layout, "BATCH_BYTES", max(piece, grid.chunk_bytes))
         patch.setattr(rawfile, "PIECE_BYTES", piece)
         patch.setattr(rawfile, "SMALL_GAP", 1000 * joins_gaps)
         file.write(0, b"\xaa" * size)
@@ -34,6 +35,7 @@ def test_any_window_of_any_chunking(shape, chunk, small_chunk, piece, joins_gaps
             placed.write(file, (range(shape[0]), range(shape[1]), part), array[:, :, part].astype("<u2"))
         window = tuple(range(*sorted(rng.sample(range(side + 1), 2))) for side in shape)
         found = np.empty([len(part) for part in window], grid.dtype)
+        found = found.T.copy().T if rng.random() < 0.3 else found
         placed.simplified().read(file, window, found)
         assert same_bits(found, array[np.ix_(*window)])
         content = np.frombuffer(file.peek(0, size), np.uint8)

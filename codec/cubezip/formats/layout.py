@@ -10,10 +10,13 @@ from typing import Self
 import numpy as np
 
 from cubezip.formats.options import Axes
-from cubezip.formats.rawfile import PIECE_BYTES, Box, RawFile, bytes_of, contiguous, dense_strides
+from cubezip.formats.rawfile import Box, RawFile, bytes_of, contiguous, dense_strides
+from cubezip.kernels.scratch import aligned
 
 ABSENT = -1  # the offset of a chunk that was never written
-SMALL_CHUNK_BYTES = 128 << 10  # up to here, chunks are moved whole and in batches
+SMALL_CHUNK_BYTES = 512 << 10  # up to here, chunks can be moved whole and in batches
+BATCH_BYTES = 4 << 20
+BOX_BYTES = 64 << 10  # moving so many takes as long as handling one chunk by itself
 
 Window = tuple[range, ...]  # in the file's axis order
 Slices = tuple[slice, ...]
@@ -91,10 +94,13 @@ def first_difference(found: np.ndarray, expected: np.ndarray) -> tuple[int, ...]
     return tuple(map(int, np.unravel_index(int((ours != theirs).argmax()) // found.itemsize, found.shape)))
 
 
-def _whole_and_cut(part: range, step: int, touched: range) -> list[range]:
-    """Along one axis, the chunks that a window holds whole, and those that it cuts at each end."""
-    ends = sorted({touched.start, -(-part.start // step), part.stop // step, touched.stop})
-    return [range(*pair) for pair in itertools.pairwise(ends)]
+def _alike(part: slice, step: int) -> Iterator[tuple[slice, slice, slice]]:
+    """Runs of chunks that a part of an axis cuts alike: the chunks, what it takes of each, and where in it that is."""
+    edges = -(-part.start // step) * step, part.stop // step * step
+    ends = sorted({part.start, part.stop, *(edge for edge in edges if part.start < edge < part.stop)})
+    for start, stop in itertools.pairwise(ends):
+        within = slice(start % step, (stop - 1) % step + 1)
+        yield slice(start // step, -(-stop // step)), within, slice(start - part.start, stop - part.start)
 
 
 def _blocks_of(chunks: Window, room: int) -> Iterator[Window]:
@@ -171,19 +177,23 @@ class Layout:
             yield Box(valid.offset + used, (int(self.lengths[*index]) - used,), (1,))
 
     def read(self, file: RawFile, window: Window, out: np.ndarray) -> None:
-        for chunks in self._batches(window):
+        batched = self._is_batched(window)
+        for chunks in self._batches(window, batched):
             of_window, of_block = self.grid.overlap(window, chunks)
-            if self._is_batched:
-                out[of_window] = self._read_block(file, chunks)[of_block]
+            if batched:
+                staged = self._read_block(file, chunks, True)
+                for inside, samples in self._matched(staged, of_block, out[of_window]):
+                    samples[...] = inside
             elif box := self._box(chunks, of_block):
                 file.read_box(box, out[of_window])
             else:
                 out[of_window] = self.blank_sample
 
     def write(self, file: RawFile, window: Window, array: np.ndarray) -> None:
-        for chunks in self._batches(window):
+        batched = self._is_batched(window)
+        for chunks in self._batches(window, batched):
             of_window, of_block = self.grid.overlap(window, chunks)
-            if self._is_batched:
+            if batched:
                 self._update_block(file, chunks, of_block, array[of_window])
             elif box := self._box(chunks, of_block):
                 file.write_box(box, array[of_window], self.grid.dtype)
@@ -192,17 +202,16 @@ class Layout:
     def blank_sample(self) -> np.ndarray:
         return np.frombuffer(self.blank or bytes(self.grid.dtype.itemsize), self.grid.dtype)
 
-    @cached_property
-    def _is_batched(self) -> bool:
-        return self.offsets.size > 1 and self.grid.chunk_bytes <= SMALL_CHUNK_BYTES
+    def _is_batched(self, window: Window) -> bool:
+        """Whether to move whole chunks, which a window that takes little of each does not repay."""
+        grid = self.grid
+        taken = math.prod(map(len, window)) * grid.dtype.itemsize / max(math.prod(map(len, grid.touched(window))), 1)
+        return self.offsets.size > 1 and grid.chunk_bytes <= min(SMALL_CHUNK_BYTES, BOX_BYTES + 4 * taken)
 
-    def _batches(self, window: Window) -> Iterator[Window]:
-        """Blocks of chunks that cover a window. Those that it cuts come apart, as writing must first read them."""
-        if not all(window):
-            return iter(())
-        parts = itertools.product(*map(_whole_and_cut, window, self.grid.chunk, self.grid.touched(window)))
-        room = PIECE_BYTES // self.grid.chunk_bytes if self._is_batched else 1
-        return itertools.chain.from_iterable(_blocks_of(chunks, room) for chunks in parts)
+    def _batches(self, window: Window, batched: bool) -> Iterator[Window]:
+        """Blocks of chunks that cover a window."""
+        room = BATCH_BYTES // self.grid.chunk_bytes if batched else 1
+        return _blocks_of(self.grid.touched(window), room) if all(window) else iter(())
 
     def _box(self, chunk: Window, part: Slices) -> Box | None:
         offset = int(self.offsets[*(at.start for at in chunk)])
@@ -211,39 +220,43 @@ class Layout:
         offset += sum(cut.start * stride for cut, stride in zip(part, self.strides, strict=True))
         return Box(offset, tuple(cut.stop - cut.start for cut in part), self.strides)
 
-    def _block_shape(self, chunks: Window) -> list[int]:
-        return [len(part) * step for part, step in zip(chunks, self.grid.chunk, strict=True)]
-
-    def _read_block(self, file: RawFile, chunks: Window) -> np.ndarray:
-        staged = np.empty((*map(len, chunks), *self.grid.chunk), self.grid.dtype)
-        staged[self.offsets[as_slices(chunks)] == ABSENT] = self.blank_sample
-        for offset, run in self._runs(chunks, staged):
+    def _read_block(self, file: RawFile, chunks: Window, wanted: np.ndarray | bool) -> np.ndarray:
+        """The chunks one after another, of which only the wanted ones are filled."""
+        staged = aligned((*map(len, chunks), *self.grid.chunk), self.grid.dtype, zeroed=False)
+        offsets = self.offsets[as_slices(chunks)]
+        staged[(offsets == ABSENT) & wanted] = self.blank_sample
+        for offset, run in self._runs(chunks, np.where(wanted, offsets, ABSENT), staged):
             file.read_into(offset, run)
-        rows = np.ascontiguousarray(self._as_rows(staged).transpose(0, 3, 1, 4, 2, 5))
-        return rows.view(self.grid.dtype).reshape(self._block_shape(chunks))
+        return staged
 
-    def _as_rows(self, samples: np.ndarray) -> np.ndarray:
-        """Each row of a chunk as one item, which numpy moves much faster than a few samples."""
-        return samples.view(f"V{self.grid.chunk[2] * self.grid.dtype.itemsize}")
+    def _matched(self, staged: np.ndarray, part: Slices, samples: np.ndarray) -> Iterator[Sequence[np.ndarray]]:
+        """Pairs of views, of a part of a block and of the samples that belong there."""
+        for cuts in itertools.product(*map(_alike, part, self.grid.chunk)):
+            chunks, within, among = zip(*cuts, strict=True)
+            inside = staged[*chunks, *within].transpose(0, 3, 1, 4, 2, 5)
+            pair = [inside, samples[among].reshape(inside.shape)]
+            if samples.strides[-1] == samples.itemsize and samples.dtype == staged.dtype:
+                # Each row as one item, which numpy moves much faster than a few samples.
+                pair = [view.view(f"V{inside.shape[-1] * inside.itemsize}") for view in pair]
+            yield pair
 
     def _update_block(self, file: RawFile, chunks: Window, part: Slices, samples: np.ndarray) -> None:
-        if samples.strides[-1] != samples.itemsize or samples.dtype != self.grid.dtype:
-            samples = contiguous(samples, self.grid.dtype)
+        samples = contiguous(samples, self.grid.dtype)  # in the cache, where the order of reading matters less
+        cut, axes = np.ones([*map(len, chunks)], bool), zip(part, self.grid.chunk, strict=True)
+        cut[*(slice(-(-along.start // step), along.stop // step) for along, step in axes)] = False
         with file.write_lock:
-            block = samples
-            if list(samples.shape) != self._block_shape(chunks):
-                block = self._read_block(file, chunks)
-                block[part] = samples
-            split = [size for pair in zip(map(len, chunks), self.grid.chunk, strict=True) for size in pair]
-            staged = np.ascontiguousarray(self._as_rows(block.reshape(split)).transpose(0, 2, 4, 1, 3, 5))
-            for offset, run in self._runs(chunks, staged):
+            staged = self._read_block(file, chunks, cut)
+            for inside, given in self._matched(staged, part, samples):
+                inside[...] = given
+            for offset, run in self._runs(chunks, self.offsets[as_slices(chunks)], staged):
                 file.write(offset, run)
 
-    def _runs(self, chunks: Window, staged: np.ndarray) -> Iterator[tuple[int, memoryview]]:
-        """The stored chunks of a block and their memory in `staged`, joined where they are neighbours in both."""
+    def _runs(self, chunks: Window, offsets: np.ndarray, staged: np.ndarray) -> Iterator[tuple[int, memoryview]]:
+        """The chunks of a block that have an offset, and their memory; joined where they are neighbours in both."""
         size, memory = self.grid.chunk_bytes, bytes_of(staged)
-        offsets, lengths = self.offsets[as_slices(chunks)].ravel(), self.lengths[as_slices(chunks)].ravel()
-        joined = (np.diff(offsets) == size) & (lengths[:-1] == size) & (offsets[:-1] != ABSENT)
+        offsets, lengths = offsets.ravel(), self.lengths[as_slices(chunks)].ravel()
+        absent = offsets == ABSENT
+        joined = (np.diff(offsets) == size) & (lengths[:-1] == size) & ~absent[:-1] | absent[:-1] & absent[1:]
         firsts = np.flatnonzero(np.append(True, ~joined))
         lasts = np.append(firsts[1:], len(offsets)) - 1
         stops = lasts * size + lengths[lasts]
