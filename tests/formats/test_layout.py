@@ -120,3 +120,15 @@ def test_reserving_blocks_never_fills_the_disk(tmp_path, monkeypatch):
     with RawFile.create(tmp_path / "file") as file:
         file.reserve(shutil.disk_usage(tmp_path).free)
         assert file.size == 0
+
+
+@given(SIDES, st.permutations(range(3)), st.sampled_from([0, 1 << 20]), st.randoms())
+def test_the_first_difference_is_the_same_in_any_order_of_memory(shape, order, piece, rng):
+    expected = noise(shape).transpose(order)
+    found = expected.copy("K")
+    places = {tuple(map(rng.randrange, found.shape)) for _ in range(rng.randrange(4))}
+    for place in places:
+        found[place] ^= 1
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(layout, "PIECE_BYTES", piece)
+        assert layout.first_difference(found, expected) == min(places, default=None)

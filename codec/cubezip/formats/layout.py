@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from cubezip.formats.options import Axes
-from cubezip.formats.rawfile import Box, RawFile, bytes_of, contiguous, dense_strides
+from cubezip.formats.rawfile import PIECE_BYTES, Box, RawFile, bytes_of, contiguous, dense_strides
 from cubezip.kernels.scratch import aligned
 
 ABSENT = -1  # the offset of a chunk that was never written
@@ -78,8 +78,8 @@ def as_slices(window: Window) -> Slices:
 
 
 def first_difference(found: np.ndarray, expected: np.ndarray) -> tuple[int, ...] | None:
-    """The index of the first item whose bits differ. Goes in the order of memory, a plane at a time."""
-    if found.ndim == 3 and len(found):
+    """The index of the first item whose bits differ. A large array goes in the order of memory, by planes."""
+    if found.ndim == 3 and found.nbytes > PIECE_BYTES:
         outer = int(np.argmax(np.abs(found.strides) * (np.array(found.shape) > 1)))
         planes = zip(np.moveaxis(found, outer, 0), np.moveaxis(expected, outer, 0), strict=True)
         places = (
