@@ -52,15 +52,17 @@ def test_reading_some_bands(tmp_path, interleave, bands):
         assert same_bits(cube.read(bands, range(1, 3), range(2, 6)), array[list(bands), 1:3, 2:6])
 
 
-@given(SIDES, st.permutations(range(3)), st.randoms())
-def test_the_first_difference_is_the_first_in_any_order_of_memory(shape, axes, rng):
+@given(SIDES, st.permutations(range(3)), st.sampled_from([0, 1 << 20]), st.randoms())
+def test_the_first_difference_is_the_first_in_any_order_of_memory(shape, axes, piece, rng):
     found = noise(shape).transpose(axes)
     expected = found.astype(">u2")
     assert layout.first_difference(found, expected) is None
     places = {tuple(map(rng.randrange, found.shape)) for _ in range(3)}
     for place in places:
         expected[place] ^= 1
-    assert layout.first_difference(found, expected) == min(places)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(layout, "PIECE_BYTES", piece)
+        assert layout.first_difference(found, expected) == min(places)
 
 
 def test_a_file_that_shrinks_is_an_error_and_counts_as_changed(tmp_path):
@@ -120,15 +122,3 @@ def test_reserving_blocks_never_fills_the_disk(tmp_path, monkeypatch):
     with RawFile.create(tmp_path / "file") as file:
         file.reserve(shutil.disk_usage(tmp_path).free)
         assert file.size == 0
-
-
-@given(SIDES, st.permutations(range(3)), st.sampled_from([0, 1 << 20]), st.randoms())
-def test_the_first_difference_is_the_same_in_any_order_of_memory(shape, order, piece, rng):
-    expected = noise(shape).transpose(order)
-    found = expected.copy("K")
-    places = {tuple(map(rng.randrange, found.shape)) for _ in range(rng.randrange(4))}
-    for place in places:
-        found[place] ^= 1
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(layout, "PIECE_BYTES", piece)
-        assert layout.first_difference(found, expected) == min(places, default=None)

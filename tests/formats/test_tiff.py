@@ -208,6 +208,15 @@ def test_a_strip_that_covers_other_data_is_never_archived(tmp_path, part):
     assert round_trip(path, tmp_path / "out", exact=True).exact
 
 
+def test_offsets_that_could_not_be_written_back_keep_the_file_as_bytes(tmp_path):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, CUBE[0], compression="zlib", rowsperstrip=8)
+    with tifffile.TiffFile(path) as file, path.open("r+b") as handle:
+        handle.seek(file.pages[0].tags["StripOffsets"].offset + 2)
+        handle.write(bytes([tifffile.DATATYPE.SRATIONAL]))
+    assert round_trip(path, tmp_path / "out").exact
+
+
 def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
     path = write(tmp_path / "a.tif")
     monkeypatch.setitem(sys.modules, "tifffile", None)

@@ -11,7 +11,7 @@ import numpy as np
 from cubezip.errors import InputError
 from cubezip.extras import require
 from cubezip.formats.compressed import CompressedCube
-from cubezip.formats.layout import Grid, first_difference
+from cubezip.formats.layout import ABSENT, Grid, first_difference
 from cubezip.formats.opaque import gaps_between, joined
 from cubezip.formats.options import Axes
 from cubezip.formats.rawfile import RawFile, bytes_of
@@ -61,10 +61,23 @@ class TiffCube(CompressedCube):
         if page.compression not in _ENCODERS or page.predictor not in predictors or not has_plain_samples(page):
             name = getattr(page.compression, "name", page.compression)
             self.obstacle = f"its compression ({name}) or its packing of bits is not one that cubezip can redo"
+        elif not self._tables_are_plain():
+            self.obstacle = "its offsets and lengths are not plain lists of whole numbers"
         elif not self._tables_have_room():
             self.obstacle = "the file's offsets might overflow when it is compressed again"
         elif not self.obstacle and not self._encodes_faithfully():
             self.obstacle = "its compression cannot be redone"
+
+    def _tables_are_plain(self) -> bool:
+        """Whether they read the way that they would be written. tifffile mends and converts what it finds."""
+        for tables, rows in zip(self.tables, np.split(self.extents, len(self.tables)), strict=True):
+            stored = rows[:, 0] != ABSENT
+            for (offset, dtype), column in zip(tables, rows.T, strict=True):
+                size = len(column) * dtype.itemsize
+                written = np.frombuffer(self.file.peek(offset, size).ljust(size, b"\0"), dtype)
+                if not np.array_equal(written[stored], column[stored]):
+                    return False
+        return True
 
     def _tables_have_room(self) -> bool:
         """At worst no chunk fits its old place, and LZW makes noise half as large again."""
