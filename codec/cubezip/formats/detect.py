@@ -61,7 +61,7 @@ def scan(path: StrPath, options: Options = _DEFAULTS) -> Source:
     try:
         _find_cubes(source, header, options)
         if format_ := CHUNKED_FORMATS.get(source.data.packing):
-            source.data.checks.append(partial(check_hollow, format_, source.data))
+            source.data.checks.append(partial(check_hollow, format_))
         for cube in source.cubes:
             check_bands(cube.shape[0], paths[0])
         for cube in source.cubes + source.data.uncoded:

@@ -4,6 +4,7 @@ In a damaged file, a chunk can reach over a directory, and a tag can point into 
 """
 
 from collections.abc import Collection
+from contextlib import closing
 from io import FileIO
 from itertools import zip_longest
 from types import ModuleType
@@ -32,8 +33,8 @@ class _Hollow(RawFile):
 
 def same_contents(format_: ModuleType, one: RawFile, other: RawFile, coded: Collection[str | None]) -> bool:
     """Whether two files say the same, apart from the samples of the `coded` cubes."""
-    parts = zip_longest(format_.contents(one, coded), format_.contents(other, coded))
-    return all(ours == theirs for ours, theirs in parts)
+    with closing(format_.contents(one, coded)) as ours, closing(format_.contents(other, coded)) as theirs:
+        return all(part == twin for part, twin in zip_longest(ours, theirs))
 
 
 def check_hollow(format_: ModuleType, member: Member) -> None:

@@ -106,7 +106,7 @@ class Member:
         self.packing: Packing = "plain"
         self.holes = NO_EXTENTS  # where the compressed chunks of `cubes` lie
         self.gzip_header = b""
-        self.checks: list[Callable[[], None]] = []  # that it can be restored; too slow for a scan that only reads
+        self.checks: list[Callable[[Member], None]] = []  # that it can be restored; too slow for mere reading
 
     @property
     def exact(self) -> bool:
@@ -129,7 +129,7 @@ class Member:
             raise InputError(f"the name {self.name!r} would not be safe to restore: rename the file")
         try:
             for check in self.checks:
-                check()
+                check(self)
         except InputError as error:
             raise InputError(f"{self.path} is damaged ({error}); --exact archives the file as it is") from error
         cubes = tuple(

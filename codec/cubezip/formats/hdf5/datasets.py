@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from cubezip.formats.hdf5.opening import opened
 from cubezip.formats.layout import Grid, Layout, Window, as_slices, first_difference
 from cubezip.formats.options import INTERLEAVES, MAX_CHUNKS, Options, axes_with_bands_at, is_sample_type
 from cubezip.formats.rawfile import RawFile
-from cubezip.formats.source import PlainCube, Source, SourceCube
+from cubezip.formats.source import Member, PlainCube, Source, SourceCube
 
 AS_STORED = INTERLEAVES["bsq"]  # until the band axis is known
 MAX_SPARSENESS = 64  # chunks of a dataset for each that was written; beyond this, coding the blanks is a waste
@@ -111,12 +110,15 @@ def scan_hdf5(source: Source, options: Options) -> None:
             _describe(cube, datasets, source, options)
     if not cubes:
         source.notes.append("the file holds no three-dimensional array of numbers, and is kept as bytes")
-    data.checks += [partial(_check_index, cube) for cube in data.cubes if isinstance(cube, Hdf5Cube)]
+    if data.packing == "hdf5":
+        data.checks.append(_check_indexes)
 
 
-def _check_index(cube: Hdf5Cube) -> None:
-    with opened(cube.file) as root:
-        check_index(root[cube.name])
+def _check_indexes(member: Member) -> None:
+    with opened(member.content) as root:
+        for cube in member.cubes:
+            if isinstance(cube, Hdf5Cube):
+                check_index(root[cube.name])
 
 
 def _describe(cube: SourceCube, datasets: dict[str, Any], source: Source, options: Options) -> None:
