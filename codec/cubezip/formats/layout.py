@@ -204,9 +204,11 @@ class Layout:
 
     def _is_batched(self, window: Window) -> bool:
         """Whether to move whole chunks, which a window that takes little of each does not repay."""
+        if self.offsets.size <= 1:
+            return False
         grid = self.grid
         taken = math.prod(map(len, window)) * grid.dtype.itemsize / max(math.prod(map(len, grid.touched(window))), 1)
-        return self.offsets.size > 1 and grid.chunk_bytes <= min(SMALL_CHUNK_BYTES, BOX_BYTES + 4 * taken)
+        return grid.chunk_bytes <= min(SMALL_CHUNK_BYTES, BOX_BYTES + 4 * taken)
 
     def _batches(self, window: Window, batched: bool) -> Iterator[Window]:
         """Blocks of chunks that cover a window."""

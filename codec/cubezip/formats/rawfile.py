@@ -15,10 +15,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cubezip.errors import InputError
+from cubezip.kernels.scratch import staggered
 
 PIECE_BYTES = 1 << 20  # of a buffer that should stay in the CPU's cache between a system call and a copy
 SMALL_GAP = 8 << 10  # copying this many unwanted bytes costs about as much as one more system call
-CACHE_LINE = 64
 SMALL_PLANE = 2048  # items; below this, a step of a Python loop costs more than cache misses
 
 
@@ -85,14 +85,13 @@ def contiguous(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Like `np.ascontiguousarray`, but several times faster where that transposes.
 
     The bands of a pixel often lie a multiple of 4 KiB apart, and then evict each other from the cache. So each plane
-    is first copied, in its own order, into rows that are an odd number of cache lines long.
+    is first copied, in its own order, into staggered rows.
     """
     fastest = min(range(array.ndim), key=lambda axis: (array.shape[axis] == 1, abs(array.strides[axis])))
     columns, rows = array.shape[fastest], array.shape[-1]
     if fastest == array.ndim - 1 or rows * columns < SMALL_PLANE:
         return np.ascontiguousarray(array, dtype)
-    out, per_line = np.empty(array.shape, dtype), CACHE_LINE // dtype.itemsize
-    staged = np.empty((rows, (-(-columns // per_line) | 1) * per_line), dtype)[:, :columns].T
+    out, staged = np.empty(array.shape, dtype), staggered(rows, columns, dtype).T
     source, target = np.moveaxis(array, fastest, -2), np.moveaxis(out, fastest, -2)
     for index in np.ndindex(source.shape[:-2]):
         staged[...] = source[index]
@@ -223,7 +222,7 @@ class Reader(io.RawIOBase):
     """A `RawFile` as the libraries want it, with a position of its own."""
 
     def __init__(self, file: RawFile) -> None:
-        self.file, self._at = file, 0
+        self._file, self._at = file, 0
 
     def readable(self) -> bool:
         return True
@@ -231,11 +230,11 @@ class Reader(io.RawIOBase):
     seekable = readable
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = offset + (self.file.size if whence == io.SEEK_END else self._at if whence == io.SEEK_CUR else 0)
+        self._at = offset + (self._file.size if whence == io.SEEK_END else self._at if whence == io.SEEK_CUR else 0)
         return self._at
 
     def readinto(self, buffer: Any) -> int:
-        data = self.file.peek(self._at, len(buffer))
+        data = self._file.peek(self._at, len(buffer))
         buffer[: len(data)] = data
         self._at += len(data)
         return len(data)

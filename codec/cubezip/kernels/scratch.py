@@ -46,3 +46,9 @@ def aligned(shape: int | tuple[int, ...], dtype: DTypeLike, zeroed: bool = True)
     if zeroed:
         owner[:size] = 0
     return np.ndarray(shape, dtype, owner, -owner.__array_interface__["data"][0] % CACHE_LINE)
+
+
+def staggered(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
+    """An unfilled matrix whose rows are an odd number of cache lines apart, lest a column's items evict each other."""
+    per_line = CACHE_LINE // dtype.itemsize
+    return aligned((rows, (-(-columns // per_line) | 1) * per_line), dtype, zeroed=False)[:, :columns]

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from cubezip.kernels.jit import inline, kernel
 from cubezip.kernels.lanes import NARROW, WIDTH, Vector, interleave, load, load_narrow, prefetch, store, swap_bytes
-from cubezip.kernels.scratch import CACHE_LINE, aligned
+from cubezip.kernels.scratch import staggered
 
 LINES_AHEAD = 6
 WORDS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
@@ -107,10 +107,9 @@ def copy(source: np.ndarray, target: np.ndarray) -> None:
 
 def by_band(samples: np.ndarray) -> np.ndarray:
     """The samples, or a copy in bands if they lie pixel by pixel, where taking any few bands reads most of them."""
-    (bands, lines, width), per_line = samples.shape, CACHE_LINE // samples.itemsize
+    bands, lines, width = samples.shape
     if samples.strides[0] != samples.itemsize or min(bands, width) < NARROW or not _suits(samples):
         return samples
-    pitch = (-(-lines * width // per_line) | 1) * per_line  # odd in cache lines, lest a pixel's bands evict each other
-    planes = aligned((bands, pitch), samples.dtype.newbyteorder("="), zeroed=False)
-    copy(samples, banded := planes[:, : lines * width].reshape(samples.shape))
+    banded = staggered(bands, lines * width, samples.dtype.newbyteorder("=")).reshape(samples.shape)
+    copy(samples, banded)
     return banded
